@@ -1,0 +1,192 @@
+//! Element-wise arithmetic: the request and its checks.
+
+use crate::error::{ensure, invalid};
+use crate::plan::{CellJob, Job, merged, sink_for, source_for};
+use crate::scalar::{float_for, promote, range};
+use crate::{Array, DType, Plan, Report, Result, Scalar, View, ViewMut};
+use rustencil_gpu::args::CellAxis;
+use rustencil_gpu::formula::Operation;
+use rustencil_gpu::number::Bits;
+
+/// The right-hand side of [`Arithmetic`]. Arrays, views and numbers all convert into one.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Operand<'a> {
+    /// An array, which is broadcast against the left one as in NumPy.
+    Array(View<'a>),
+    /// A number.
+    Scalar(Scalar),
+}
+
+impl<'a> From<View<'a>> for Operand<'a> {
+    fn from(view: View<'a>) -> Self {
+        Self::Array(view)
+    }
+}
+
+impl<'a> From<&'a Array> for Operand<'a> {
+    fn from(array: &'a Array) -> Self {
+        Self::Array(array.view())
+    }
+}
+
+impl<T: Into<Scalar>> From<T> for Operand<'_> {
+    fn from(value: T) -> Self {
+        Self::Scalar(value.into())
+    }
+}
+
+/// An element-wise operation. Both operands are converted to the result type first, and integers wrap as in C.
+///
+/// ```
+/// # use rustencil_link as _;
+/// # use rustencil::*;
+/// let grid = Device::auto().upload(&[0i32, 1, 2, 3], &[2, 2])?;
+/// assert_eq!(Arithmetic::add().apply(&grid, 2)?.to_vec::<i32>()?, [2, 3, 4, 5]);
+/// assert_eq!(Arithmetic::mul().apply(&grid, &grid)?.to_vec::<i32>()?, [0, 1, 4, 9]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Arithmetic {
+    pub(crate) operation: Operation,
+    pub(crate) dtype: Option<DType>,
+    pub(crate) nodata: Option<Scalar>,
+}
+
+impl Arithmetic {
+    fn new(operation: Operation) -> Self {
+        Self { operation, dtype: None, nodata: None }
+    }
+
+    /// `left + right`.
+    pub fn add() -> Self {
+        Self::new(Operation::Add)
+    }
+
+    /// `left - right`.
+    pub fn sub() -> Self {
+        Self::new(Operation::Sub)
+    }
+
+    /// `left * right`.
+    pub fn mul() -> Self {
+        Self::new(Operation::Mul)
+    }
+
+    /// `left / right` by IEEE's rules. Integers give f32, or f64 above 16 bits.
+    pub fn div() -> Self {
+        Self::new(Operation::Div)
+    }
+
+    pub(crate) fn copy() -> Self {
+        Self::new(Operation::Copy)
+    }
+
+    /// The result type. By default it is the output's, or else the operands' types promoted as in NumPy.
+    pub fn dtype(mut self, dtype: DType) -> Self {
+        self.dtype = Some(dtype);
+        self
+    }
+
+    /// Array cells of this value count as NaN, and NaN becomes this value in an integer result.
+    pub fn nodata(mut self, value: impl Into<Scalar>) -> Self {
+        self.nodata = Some(value.into());
+        self
+    }
+
+    /// The shape and type of the result.
+    pub fn output<'a>(&self, left: impl Into<View<'a>>, right: impl Into<Operand<'a>>) -> Result<(Vec<usize>, DType)> {
+        let (left, right) = (left.into(), right.into());
+        let widen = |dtype| if self.operation == Operation::Div { float_for(dtype) } else { dtype };
+        let own = widen(left.dtype());
+        let (shape, promoted) = match right {
+            Operand::Array(right) => (broadcast(left.shape(), right.shape())?, promote(own, widen(right.dtype()))),
+            Operand::Scalar(Scalar::Float(_)) if !own.is_float() => (left.shape().to_vec(), DType::F64),
+            Operand::Scalar(_) => (left.shape().to_vec(), own),
+        };
+        Ok((shape, self.dtype.unwrap_or(promoted)))
+    }
+
+    /// Computes a new array, and waits for it.
+    pub fn apply<'a>(&self, left: impl Into<View<'a>>, right: impl Into<Operand<'a>>) -> Result<Array> {
+        let (left, right) = (left.into(), right.into());
+        let (shape, dtype) = self.output(left, right)?;
+        let mut output = Array::unwritten(left.device, &shape, dtype)?;
+        self.apply_into(left, right, &mut output)?;
+        Ok(output)
+    }
+
+    /// Computes into `output`, and waits for it.
+    pub fn apply_into<'a, 'b>(
+        &self,
+        left: impl Into<View<'a>>,
+        right: impl Into<Operand<'a>>,
+        output: impl Into<ViewMut<'b>>,
+    ) -> Result<Report> {
+        let (left, right, output) = (left.into(), right.into(), output.into());
+        self.prepare(left, right, output.view())?.run_once(&arrays(left, right), output)
+    }
+
+    /// Replaces `target` by `target OP right`, and waits for it.
+    pub fn apply_in_place<'a>(&self, target: impl Into<ViewMut<'a>>, right: impl Into<Operand<'a>>) -> Result<Report> {
+        let target = target.into();
+        self.apply_into(target.0, right, target)
+    }
+
+    /// Checks the request, and loads what it needs. A scalar operand becomes part of the plan.
+    pub fn prepare<'a, 'b>(
+        &self,
+        left: impl Into<View<'a>>,
+        right: impl Into<Operand<'a>>,
+        output: impl Into<View<'b>>,
+    ) -> Result<Plan> {
+        let (left, right, output) = (left.into(), right.into(), output.into());
+        let (shape, dtype) = (self.output(left, right)?.0, output.dtype());
+        crate::plan::check_output(&output.layout, &shape, self.dtype)?;
+        let inputs = arrays(left, right);
+        let views = [left, *inputs.last().unwrap_or(&left), output];
+        let axis = |axis: usize| CellAxis {
+            len: shape[axis] as i64,
+            strides: views.map(|view| stride(view, shape.len() - axis)),
+        };
+        let job = CellJob {
+            operation: self.operation,
+            sources: [0, 1].map(|i| source_for(views[i].dtype(), self.nodata)),
+            sink: sink_for(dtype, self.nodata)?,
+            scalar: if let Operand::Scalar(value) = right { Some(operand_bits(value, dtype)?) } else { None },
+            axes: merged((0..shape.len()).map(axis).collect()),
+        };
+        Plan::new(Job::Cells(job), &inputs, output)
+    }
+}
+
+fn arrays<'a>(left: View<'a>, right: Operand<'a>) -> Vec<View<'a>> {
+    if let Operand::Array(right) = right { vec![left, right] } else { vec![left] }
+}
+
+/// A view's stride on an axis that is counted from the end, or 0 where it is broadcast.
+fn stride(view: View, from_end: usize) -> i64 {
+    let axis = view.shape().len().checked_sub(from_end).filter(|&axis| view.shape()[axis] != 1);
+    axis.map_or(0, |axis| view.strides()[axis] as i64)
+}
+
+fn broadcast(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+    let len = |shape: &[usize], from_end: usize| shape.len().checked_sub(from_end).map_or(1, |axis| shape[axis]);
+    let common = |from_end| match (len(a, from_end), len(b, from_end)) {
+        (1, len) | (len, 1) => Ok(len),
+        (x, y) if x == y => Ok(x),
+        (x, y) => Err(invalid!("shapes {a:?} and {b:?} do not broadcast: {x} and {y} differ, and neither is 1")),
+    };
+    (1..=a.len().max(b.len())).rev().map(common).collect()
+}
+
+fn operand_bits(value: Scalar, dtype: DType) -> Result<Bits> {
+    let rounded = match value {
+        Scalar::Float(value) if !dtype.is_float() => Scalar::Float(value.round_ties_even()),
+        _ => value,
+    };
+    let bits = rounded.as_cell(dtype);
+    ensure!(bits.is_some(), "operand {value} is outside {dtype}, which holds {:?}; choose a wider dtype", range(dtype));
+    Ok(bits.unwrap_or_default())
+}

@@ -1,0 +1,129 @@
+//! Where an array's cells lie, relative to its first.
+
+use crate::error::{ensure, invalid};
+use crate::{DType, Result};
+use rustencil_gpu::layout::MAX_AXES;
+use std::ops::Range;
+
+/// A type, a shape, and strides that count cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Layout {
+    pub dtype: DType,
+    rank: usize,
+    shape: [usize; MAX_AXES],
+    strides: [isize; MAX_AXES],
+}
+
+/// Equal rows, a fixed distance apart. All three count bytes or rows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rows {
+    pub count: usize,
+    pub bytes: usize,
+    pub pitch_bytes: usize,
+}
+
+impl Rows {
+    pub fn flat(bytes: usize) -> Self {
+        Self { count: 1, bytes, pitch_bytes: bytes }
+    }
+}
+
+impl Layout {
+    /// Row-major, with no gaps.
+    pub fn dense(shape: &[usize], dtype: DType) -> Result<Self> {
+        ensure!(shape.len() <= MAX_AXES, "shape {shape:?} has {} axes; the limit is {MAX_AXES}", shape.len());
+        let mut layout = Self { dtype, rank: shape.len(), shape: [0; MAX_AXES], strides: [0; MAX_AXES] };
+        let mut cells = 1usize;
+        for (axis, &len) in shape.iter().enumerate().rev() {
+            (layout.shape[axis], layout.strides[axis]) = (len, cells as isize);
+            let more = cells.checked_mul(len.max(1)).filter(|&cells| cells <= isize::MAX as usize / dtype.bytes());
+            cells = more.ok_or_else(|| invalid!("shape {shape:?} of {dtype} needs more than 2^63 bytes"))?;
+        }
+        Ok(layout)
+    }
+
+    pub fn with_stride(mut self, axis: usize, stride: isize) -> Self {
+        self.strides[axis] = stride;
+        self
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape[..self.rank]
+    }
+
+    pub fn strides(&self) -> &[isize] {
+        &self.strides[..self.rank]
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// The addresses from the lowest cell to the end of the highest, if the first is at `address`.
+    pub fn extent(&self, address: u64) -> Range<u64> {
+        if self.len() == 0 {
+            return address..address;
+        }
+        let bytes = self.dtype.bytes() as i64;
+        let reaches =
+            || self.shape().iter().zip(self.strides()).map(|(&len, &stride)| (len as i64 - 1) * stride as i64 * bytes);
+        let (low, high): (i64, i64) = (reaches().map(|r| r.min(0)).sum(), reaches().map(|r| r.max(0)).sum());
+        address.wrapping_add_signed(low)..address.wrapping_add_signed(high + bytes)
+    }
+
+    /// The cells in row-major order as contiguous rows, if they lie like that.
+    pub fn rows(&self) -> Option<Rows> {
+        let mut runs: Vec<(usize, isize)> = vec![(1, 1)];
+        for (&len, &stride) in self.shape().iter().zip(self.strides()).rev().filter(|&(&len, _)| len != 1) {
+            match runs.last_mut() {
+                Some(run) if stride == run.0 as isize * run.1 => run.0 *= len,
+                _ => runs.push((len, stride)),
+            }
+        }
+        let bytes = self.dtype.bytes();
+        match runs[..] {
+            _ if self.len() == 0 => Some(Rows::flat(0)),
+            [(cells, _)] => Some(Rows::flat(cells * bytes)),
+            [(cells, _), (count, pitch)] if pitch >= cells as isize => {
+                Some(Rows { count, bytes: cells * bytes, pitch_bytes: pitch as usize * bytes })
+            }
+            _ => None,
+        }
+    }
+
+    /// Every `step`-th cell of a range, from its end if `step` is negative, and the offset of the new first cell.
+    pub fn slice(mut self, axis: usize, range: Range<usize>, step: isize) -> Result<(Self, isize)> {
+        ensure!(axis < self.rank, "axis {axis} does not exist in an array of {} axes", self.rank);
+        let (len, stride) = (self.shape[axis], self.strides[axis]);
+        ensure!(range.start <= range.end && range.end <= len, "range {range:?} is outside axis {axis}, of {len} cells");
+        ensure!(step != 0, "a slice's step cannot be 0");
+        self.shape[axis] = range.len().div_ceil(step.unsigned_abs());
+        if self.shape[axis] > 1 {
+            self.strides[axis] *= step;
+        }
+        let first = if step > 0 { range.start } else { range.end.saturating_sub(1) };
+        Ok((self, if self.len() == 0 { 0 } else { first as isize * stride }))
+    }
+
+    pub fn permute(self, order: &[usize]) -> Result<Self> {
+        let complete = order.len() == self.rank && (0..self.rank).all(|axis| order.contains(&axis));
+        ensure!(complete, "{order:?} is not an order of {} axes", self.rank);
+        let mut permuted = self;
+        for (new, &old) in order.iter().enumerate() {
+            (permuted.shape[new], permuted.strides[new]) = (self.shape[old], self.strides[old]);
+        }
+        Ok(permuted)
+    }
+
+    pub fn reshape(self, shape: &[usize]) -> Result<Self> {
+        let dense = Self::dense(shape, self.dtype)?;
+        ensure!(
+            dense.len() == self.len(),
+            "shape {shape:?} does not have the {} cells of {:?}",
+            self.len(),
+            self.shape()
+        );
+        ensure!(self.rows().is_some_and(|rows| rows.count == 1), "only a view with no gaps can be reshaped");
+        Ok(dense)
+    }
+}

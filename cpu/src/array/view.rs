@@ -1,0 +1,147 @@
+//! Borrowed, strided windows on arrays, and copies between them and the host.
+
+use super::{Array, Layout, Rows};
+use crate::error::ensure;
+use crate::{Arithmetic, DType, Device, Element, Error, Result};
+use std::ops::Range;
+
+/// Some cells of an [`Array`], for reading.
+#[derive(Clone, Copy, Debug)]
+pub struct View<'a> {
+    pub(crate) device: &'a Device,
+    /// Of the first cell. Every cell of the layout is in live memory of the device.
+    pub(crate) address: u64,
+    pub(crate) layout: Layout,
+}
+
+/// Some cells of an [`Array`], for writing.
+#[derive(Debug)]
+pub struct ViewMut<'a>(pub(crate) View<'a>);
+
+impl<'a> From<&'a Array> for View<'a> {
+    fn from(array: &'a Array) -> Self {
+        array.view()
+    }
+}
+
+impl<'a> From<&'a mut Array> for ViewMut<'a> {
+    fn from(array: &'a mut Array) -> Self {
+        array.view_mut()
+    }
+}
+
+impl<'a> From<&'a mut ViewMut<'_>> for ViewMut<'a> {
+    fn from(view: &'a mut ViewMut<'_>) -> Self {
+        Self(view.0)
+    }
+}
+
+impl View<'_> {
+    /// The number of cells along each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    /// The distance between neighbours along each axis, in cells.
+    pub fn strides(&self) -> &[isize] {
+        self.layout.strides()
+    }
+
+    /// The type of the cells.
+    pub fn dtype(&self) -> DType {
+        self.layout.dtype
+    }
+
+    /// Keeps a range of one axis.
+    pub fn slice(self, axis: usize, range: Range<usize>) -> Result<Self> {
+        self.slice_by(axis, range, 1)
+    }
+
+    /// Keeps every `step`-th cell of a range of one axis. A negative step starts at the range's end.
+    pub fn slice_by(self, axis: usize, range: Range<usize>, step: isize) -> Result<Self> {
+        let (layout, offset) = self.layout.slice(axis, range, step)?;
+        let address = self.address.wrapping_add_signed(offset as i64 * layout.dtype.bytes() as i64);
+        Ok(Self { address, layout, ..self })
+    }
+
+    /// Reorders the axes: the new axis `i` is the old axis `order[i]`.
+    pub fn permute(self, order: &[usize]) -> Result<Self> {
+        Ok(Self { layout: self.layout.permute(order)?, ..self })
+    }
+
+    /// Gives another shape to a row-major view that has no gaps.
+    pub fn reshape(self, shape: &[usize]) -> Result<Self> {
+        Ok(Self { layout: self.layout.reshape(shape)?, ..self })
+    }
+
+    /// Waits for the device, and downloads the cells in row-major order.
+    ///
+    /// `T` is the cells' type, or a [`Vector`](crate::Vector) of it whose lanes divide their number.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let len = self.elements::<T>()?;
+        let Some(rows) = self.rows() else {
+            return Arithmetic::copy().apply(*self, 0)?.to_vec();
+        };
+        let mut elements = Vec::<T>::new();
+        let bytes = (len * size_of::<T>()) as u128;
+        elements.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { device: "the host".into(), bytes })?;
+        // SAFETY: the rows are this view's cells, which fill `len` elements exactly, and any bytes are a valid element.
+        unsafe {
+            self.device.engine().download(self.address, rows, elements.as_mut_ptr().cast())?;
+            elements.set_len(len);
+        }
+        Ok(elements)
+    }
+
+    /// The rows for a direct copy. The driver's 2D copies take pitches below 2^31.
+    fn rows(&self) -> Option<Rows> {
+        self.layout.rows().filter(|rows| rows.count == 1 || rows.pitch_bytes <= i32::MAX as usize)
+    }
+
+    /// How many `T` the cells make.
+    fn elements<T: Element>(&self) -> Result<usize> {
+        let cells = self.layout.len();
+        ensure!(T::DTYPE == self.dtype(), "the array holds {}, not {}", self.dtype(), T::DTYPE);
+        ensure!(cells.is_multiple_of(T::LANES), "{cells} cells do not fill whole vectors of {} lanes", T::LANES);
+        Ok(cells / T::LANES)
+    }
+}
+
+impl ViewMut<'_> {
+    /// Borrows the same cells for reading.
+    pub fn view(&self) -> View<'_> {
+        self.0
+    }
+
+    /// See [`View::slice`].
+    pub fn slice(self, axis: usize, range: Range<usize>) -> Result<Self> {
+        self.0.slice(axis, range).map(Self)
+    }
+
+    /// See [`View::slice_by`].
+    pub fn slice_by(self, axis: usize, range: Range<usize>, step: isize) -> Result<Self> {
+        self.0.slice_by(axis, range, step).map(Self)
+    }
+
+    /// See [`View::permute`].
+    pub fn permute(self, order: &[usize]) -> Result<Self> {
+        self.0.permute(order).map(Self)
+    }
+
+    /// See [`View::reshape`].
+    pub fn reshape(self, shape: &[usize]) -> Result<Self> {
+        self.0.reshape(shape).map(Self)
+    }
+
+    /// Uploads new values for all the cells, in row-major order. A pitched array takes them in one 2D copy.
+    pub fn write<T: Element>(&mut self, elements: &[T]) -> Result<()> {
+        let (view, len) = (self.0, self.0.elements::<T>()?);
+        ensure!(elements.len() == len, "shape {:?} takes {len} elements, not {}", view.shape(), elements.len());
+        let Some(rows) = view.rows() else {
+            let dense = view.device.upload(elements, &[len])?;
+            return Arithmetic::copy().apply_into(dense.view().reshape(view.shape())?, 0, self).map(drop);
+        };
+        // SAFETY: the rows are this view's cells, which it borrows alone, and the elements are exactly as many bytes.
+        unsafe { view.device.engine().upload(elements.as_ptr().cast(), view.address, rows) }
+    }
+}

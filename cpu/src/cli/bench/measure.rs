@@ -1,0 +1,95 @@
+//! Times one row, and checks what it computed.
+
+use super::data::{Pool, uniform};
+use super::rows::{Row, Work};
+use crate::cli::Failure;
+use crate::reference::{ArithmeticReference, FilterReference, Grid, Reference, index_of};
+use crate::{Arithmetic, Device, Result, Scalar, View, ViewMut};
+use rustencil_gpu::with_dtype;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Samples, of which the median counts.
+const SAMPLES: usize = 9;
+/// A sample is as many runs as take about this long, so that the timer's own cost does not count.
+const SAMPLE_MS: f64 = 4.0;
+const SEEDED_CELLS: usize = 10_000;
+/// Cells checked at each end of each axis.
+const EDGE_CELLS: usize = 1100;
+
+pub struct Timing {
+    pub ms: f64,
+    pub copy_gb_per_s: f64,
+    pub share_of_copy: f64,
+}
+
+pub fn measure(row: &Row, pool: &mut Pool) -> Result<Timing, Failure> {
+    let (device, shape, cells) = (pool.device.clone(), &row.shape, row.storage.cells(&row.shape));
+    let buffers = pool.buffers(if matches!(row.work, Work::AddArray) { 2 } else { 1 }, cells, row.dtype)?;
+    let inputs = buffers.iter().map(|buffer| row.storage.view(buffer, shape)).collect::<Result<Vec<_>>>()?;
+    let target = device.zeros(&[cells], row.dtype)?;
+    let output = row.storage.view(&target, shape)?;
+
+    let (add, grid) = (Arithmetic::add(), |seed| row.storage.grid(seed, shape, row.dtype));
+    let sum = |right| Box::new(ArithmeticReference { arithmetic: &add, left: grid(0), right });
+    let (mut plan, reference): (_, Box<dyn Reference>) = match &row.work {
+        Work::Filter(filter) => (filter.prepare(inputs[0], output)?, Box::new(FilterReference::new(filter, grid(0)))),
+        Work::AddArray => (add.prepare(inputs[0], inputs[1], output)?, sum(Ok(grid(1)))),
+        Work::AddScalar => (add.prepare(inputs[0], 2, output)?, sum(Err(2.into()))),
+    };
+
+    // The copy goes first, so a cell that the work fails to write holds a wrong value.
+    let bytes = output.layout.len() * row.dtype.bytes();
+    // SAFETY: both buffers hold at least that many bytes, and `target` is this function's alone.
+    let copy_ms = median_ms(&device, || unsafe {
+        device.engine().copy_within(buffers[0].view().address, target.view().address, bytes)
+    })?;
+    let ms = median_ms(&device, || plan.run(&inputs, ViewMut(output)))?;
+    plan.finish()?;
+    check(&*reference, output)?.map_err(|wrong| Failure::Failed(format!("{} is wrong: {wrong}", row.name)))?;
+
+    let arrays = (inputs.len() + 1) as f64;
+    Ok(Timing { ms, copy_gb_per_s: 2.0 * bytes as f64 / copy_ms / 1e6, share_of_copy: copy_ms * arrays / 2.0 / ms })
+}
+
+fn median_ms(device: &Device, mut run: impl FnMut() -> Result<()>) -> Result<f64> {
+    let mut sample = |runs: u32| {
+        // An untimed run keeps a GPU busy while the timed ones are enqueued.
+        if device.gpu().is_some() {
+            run()?;
+        }
+        let time = device.engine().time(&mut || (0..runs).try_for_each(|_| run()))?;
+        Ok(time.as_secs_f64() * 1e3 / f64::from(runs))
+    };
+    let runs = (SAMPLE_MS / sample(1)?).clamp(1.0, 100.0) as u32;
+    let mut samples = (0..SAMPLES).map(|_| sample(runs)).collect::<Result<Vec<f64>>>()?;
+    samples.sort_by(f64::total_cmp);
+    Ok(samples[SAMPLES / 2])
+}
+
+/// Compares the corners, cells near every edge and seeded cells. Only those are downloaded.
+fn check(reference: &dyn Reference, output: View) -> Result<Result<(), String>> {
+    let (shape, len) = (output.shape(), output.layout.len());
+    let seeded = |seed, i| (uniform(seed, i) * len as f64) as usize;
+    let mut indices: Vec<Vec<usize>> = (0..SEEDED_CELLS).map(|i| index_of(seeded(11, i), shape)).collect();
+    let corner = |bits: usize| shape.iter().enumerate().map(|(axis, len)| (bits >> axis & 1) * (len - 1)).collect();
+    indices.extend((0..1 << shape.len()).map(corner));
+    for (axis, i) in (0..shape.len()).flat_map(|axis| (0..2 * EDGE_CELLS).map(move |i| (axis, i))) {
+        let (mut index, depth) =
+            (index_of(seeded(12, i), shape), i / 2 % shape[axis].min(if shape.len() == 1 { len } else { 40 }));
+        index[axis] = if i % 2 == 0 { depth } else { shape[axis] - 1 - depth };
+        indices.push(index);
+    }
+
+    let mut cells = HashMap::new();
+    for index in indices {
+        let cell = index.iter().enumerate().try_fold(output, |view, (axis, &i)| view.slice(axis, i..i + 1))?;
+        let position = index.iter().zip(shape).fold(0, |position, (i, len)| position * len + i);
+        cells.insert(position, with_dtype!(output.dtype(), T => Scalar::from(cell.to_vec::<T>()?[0])));
+    }
+    let positions: Vec<usize> = cells.keys().copied().collect();
+    Ok(reference.check(
+        &Grid { shape: shape.into(), dtype: output.dtype(), cell: Arc::new(|position| cells[&position]) },
+        &positions,
+    ))
+}

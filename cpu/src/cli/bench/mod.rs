@@ -1,0 +1,65 @@
+//! `stencil bench`: times each row beside a plain copy, and checks its result.
+
+mod data;
+mod measure;
+mod rows;
+
+use super::Failure;
+use crate::Device;
+use std::io::Write;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only the rows whose names contain this, or any of several parted by commas
+    #[arg(value_name = "FILTER")]
+    names: Option<String>,
+    /// Print JSON and not a table
+    #[arg(long)]
+    json: bool,
+    /// Divide the number of cells by the square of this [default: 1 on a GPU, 4 on the CPU, 256 on the emulator]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    shrink: Option<u16>,
+}
+
+pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<(), Failure> {
+    let shrink = options.shrink.unwrap_or(match (device.gpu(), device.engine().limits()) {
+        (Some(_), _) => 1,
+        (None, None) => 4,
+        (None, Some(_)) => 256,
+    });
+    let names = options.names.as_deref().unwrap_or("");
+    let mut rows = rows::all(shrink.into());
+    rows.retain(|row| names.split(',').any(|name| row.name.contains(name)));
+    if rows.is_empty() {
+        return Err(Failure::Usage(format!(
+            "no benchmark's name contains {names:?}; without a filter all of them run"
+        )));
+    }
+    if !options.json {
+        writeln!(out, "On {device}. Share of copy: 1.00 is the memory limit. Targets are for an H100.")?;
+        writeln!(out, "{:<28}{:>10}{:>10}{:>8}{:>8}  input", "name", "ms", "copy GB/s", "share", "target")?;
+    }
+    let (mut pool, mut records) = (data::Pool::new(device), Vec::new());
+    for row in &rows {
+        let timing = measure::measure(row, &mut pool)?;
+        if options.json {
+            records.push(serde_json::json!({
+                "name": row.name, "ms": timing.ms, "share_of_copy": timing.share_of_copy, "target": row.target,
+                "copy_gb_per_s": timing.copy_gb_per_s, "dtype": row.dtype.name(), "shape": row.shape, "device": device.to_string(),
+            }));
+        } else {
+            let target = row.target.map_or("-".into(), |target| format!("{target:.2}"));
+            write!(
+                out,
+                "{:<28}{:>10.3}{:>10.0}{:>8.3}",
+                row.name, timing.ms, timing.copy_gb_per_s, timing.share_of_copy
+            )?;
+            writeln!(out, "{target:>8}  {} {:?}", row.dtype, row.shape)?;
+            out.flush()?;
+        }
+    }
+    if options.json {
+        writeln!(out, "{:#}", serde_json::Value::Array(records))?;
+    }
+    Ok(())
+}

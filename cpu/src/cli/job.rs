@@ -1,0 +1,84 @@
+//! One operation, from its input file to its result.
+
+use super::args::{Operation, Run};
+use super::request::{self, Request};
+use super::{Failure, devices, tell};
+use crate::filter::Kind;
+use crate::io::{Format, Input, Output, parse_number};
+use crate::{Align, Arithmetic, Array, Filter, Operand, Report, Scalar};
+use std::io::Write;
+use std::path::Path;
+
+pub fn run(operation: &Operation, run: &Run, out: &mut dyn Write) -> Result<(), Failure> {
+    let step = request::translate(operation, run)?;
+    let unknown = |path: &Path| {
+        Failure::Usage(format!("cannot tell a format from the name {}; end it in .npy or .csv", path.display()))
+    };
+    let target = run
+        .output
+        .as_deref()
+        .map(|path| Format::of(path).map(|format| (path, format)).ok_or_else(|| unknown(path)))
+        .transpose()?;
+    let input = Input::read(step.input, run.column.as_deref(), &devices::open(run.device)?)?;
+    if run.column.is_some() && !input.is_table() {
+        return Err(Failure::Usage(format!("--column is for tables, and {} is an array", step.input.display())));
+    }
+
+    let ((result, report), first_row) = match &step.request {
+        Request::Filter(filter) => {
+            let (shape, dtype) = filter.output(&input.array)?;
+            let mut result = Array::unwritten(input.array.device(), &shape, dtype)?;
+            let report = filter.apply_into(&input.array, &mut result)?;
+            ((result, report), first_row(filter, input.array.shape()[0] - shape[0]))
+        }
+        Request::Arithmetic(arithmetic, with) => (combine(arithmetic, &input.array, with, run)?, 0),
+    };
+    for (count, fate) in [(report.wrapped, "wrapped around"), (report.clipped, "were clipped")] {
+        if count > 0 {
+            tell(format_args!(
+                "warning: {count} of the values did not fit {} and {fate}; a wider --dtype keeps them",
+                result.dtype()
+            ));
+        }
+    }
+
+    let output = Output { cells: result.view(), operation: step.name, first_row };
+    match target {
+        Some((path, format)) => Ok(input.save(&output, path, format)?),
+        None => Ok(input.write_text(&output, out)?),
+    }
+}
+
+/// The row that the first result belongs to, when a `valid` window has dropped some.
+fn first_row(filter: &Filter, dropped: usize) -> usize {
+    match (filter.align, &filter.kind) {
+        (Align::Trailing, _) => dropped,
+        (_, Kind::Convolve(_)) => dropped / 2,
+        _ => dropped.div_ceil(2),
+    }
+}
+
+fn combine(arithmetic: &Arithmetic, left: &Array, with: &str, run: &Run) -> Result<(Array, Report), Failure> {
+    let file;
+    let right = match parse_number(with) {
+        Ok(number) => Operand::Scalar(number),
+        Err(_) if with == "@input" => left.into(),
+        Err(_) => {
+            file = Input::read(Path::new(with), run.column.as_deref(), left.device())?;
+            (&file.array).into()
+        }
+    };
+    let (shape, dtype) = arithmetic.output(left, right)?;
+    let mut result = Array::unwritten(left.device(), &shape, dtype)?;
+    let report = arithmetic.apply_into(left, right, &mut result)?;
+    if let Operand::Scalar(Scalar::Float(value)) = right
+        && !dtype.is_float()
+        && value.fract() != 0.0
+    {
+        tell(format_args!(
+            "warning: operands are converted to {dtype} first, so {value} became {}",
+            value.round_ties_even()
+        ));
+    }
+    Ok((result, report))
+}

@@ -1,0 +1,89 @@
+//! Host memory, for the CPU engine and the emulator.
+
+use crate::array::Rows;
+use crate::{Error, Result};
+use rayon::prelude::*;
+use std::alloc::{self, Layout};
+use std::sync::OnceLock;
+
+/// Pitched rows start on a cache line.
+pub const PITCH_BYTES: usize = 64;
+
+/// A copy is split into pieces of this size, so that every core helps with a large one.
+const COPY_PIECE_BYTES: usize = 4 << 20;
+
+/// Plain bytes, aligned for any vector. Work reaches them only through their address.
+pub struct Allocation {
+    address: u64,
+    layout: Layout,
+}
+
+impl Allocation {
+    pub fn new(bytes: usize, fill: u8) -> Result<Self> {
+        check_fits(bytes as u128)?;
+        let layout = Layout::from_size_align(bytes.max(1), 16).map_err(|_| out_of_memory(bytes as u128))?;
+        // SAFETY: the size is not zero, and the fill stays inside the allocation.
+        unsafe {
+            let start = alloc::alloc_zeroed(layout);
+            if start.is_null() {
+                return Err(out_of_memory(bytes as u128));
+            }
+            if fill != 0 {
+                start.write_bytes(fill, bytes);
+            }
+            Ok(Self { address: start as u64, layout })
+        }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated this, with this layout.
+        unsafe { alloc::dealloc(self.address as *mut u8, self.layout) }
+    }
+}
+
+pub fn out_of_memory(bytes: u128) -> Error {
+    Error::OutOfMemory { device: "the host".into(), bytes }
+}
+
+/// The machine's memory, where the system tells.
+pub fn memory_bytes() -> Option<u64> {
+    static BYTES: OnceLock<Option<u64>> = OnceLock::new();
+    *BYTES.get_or_init(|| {
+        system_fact("/proc/meminfo", "MemTotal")?.strip_suffix(" kB")?.parse().ok().map(|kb: u64| kb << 10)
+    })
+}
+
+/// The value of the first `key: value` line in one of Linux's status files.
+pub fn system_fact(file: &str, key: &str) -> Option<String> {
+    let text = std::fs::read_to_string(file).ok()?;
+    text.lines()
+        .filter_map(|line| line.split_once(':'))
+        .find(|line| line.0.trim() == key)
+        .map(|line| line.1.trim().into())
+}
+
+/// Linux may grant more than it has, and kill the process when it is used. An error is kinder.
+pub fn check_fits(bytes: u128) -> Result<()> {
+    if bytes > memory_bytes().unwrap_or(isize::MAX as u64).into() { Err(out_of_memory(bytes)) } else { Ok(()) }
+}
+
+/// Each side is an address and a pitch.
+///
+/// # Safety
+/// Both sides hold the rows, they do not overlap, and no other thread is using the target.
+pub unsafe fn copy(source: (u64, usize), target: (u64, usize), rows: Rows) {
+    let pieces = rows.bytes.div_ceil(COPY_PIECE_BYTES);
+    let batch = COPY_PIECE_BYTES / rows.bytes.clamp(1, COPY_PIECE_BYTES);
+    (0..rows.count * pieces).into_par_iter().with_min_len(batch).for_each(|job| {
+        let (row, start) = (job / pieces, job % pieces * COPY_PIECE_BYTES);
+        let [from, to] = [source, target].map(|(address, pitch)| (address as usize + row * pitch + start) as *mut u8);
+        // SAFETY: the piece lies inside its row on both sides, and no other job has it.
+        unsafe { to.copy_from_nonoverlapping(from, COPY_PIECE_BYTES.min(rows.bytes - start)) }
+    });
+}

@@ -1,0 +1,235 @@
+//! The three engines, behind one set of calls for memory and launches.
+
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "emulator")]
+mod emulator;
+pub(crate) mod host;
+pub(crate) mod threads;
+
+use crate::array::Rows;
+use crate::plan::{Limits, Program, Slot};
+use crate::{GpuInfo, Result, View};
+use std::time::{Duration, Instant};
+
+pub(crate) enum Engine {
+    #[cfg(feature = "cuda")]
+    Cuda(cuda::Gpu),
+    Threads,
+    #[cfg(feature = "emulator")]
+    Emulator(Limits),
+}
+
+/// An allocation.
+pub(crate) enum Memory {
+    #[cfg(feature = "cuda")]
+    Cuda(cuda::Allocation),
+    Host(host::Allocation),
+}
+
+impl Memory {
+    pub fn address(&self) -> u64 {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(allocation) => allocation.address(),
+            Self::Host(allocation) => allocation.address(),
+        }
+    }
+}
+
+/// A program with its kernels loaded and its memory allocated.
+pub(crate) struct Loaded {
+    pub program: Program,
+    workspace: Memory,
+    constants: Memory,
+    /// One per launch, on a GPU.
+    #[cfg(feature = "cuda")]
+    functions: Vec<cuda::Function>,
+}
+
+/// Returns the first form on a GPU. The other engines share host memory, and carry on past it.
+macro_rules! on_gpu {
+    ($engine:expr, $gpu:ident => $result:expr) => {
+        #[cfg(feature = "cuda")]
+        if let Engine::Cuda($gpu) = $engine {
+            return $result;
+        }
+    };
+}
+
+impl Engine {
+    #[cfg(feature = "cuda")]
+    pub fn cuda(ordinal: u32) -> Result<Self> {
+        cuda::Gpu::open(ordinal).map(Self::Cuda)
+    }
+
+    #[cfg(not(feature = "cuda"))]
+    pub fn cuda(_: u32) -> Result<Self> {
+        Err(crate::NoGpu::NotBuilt.into())
+    }
+
+    pub fn gpus() -> Result<Vec<GpuInfo>> {
+        cfg_select! {
+            feature = "cuda" => cuda::list(),
+            _ => Err(crate::NoGpu::NotBuilt.into()),
+        }
+    }
+
+    pub fn gpu_info(&self) -> Option<&GpuInfo> {
+        on_gpu!(self, gpu => Some(&gpu.info));
+        None
+    }
+
+    pub fn name(&self) -> String {
+        match (self.gpu_info(), self.limits()) {
+            (Some(gpu), _) => format!("cuda:{} ({})", gpu.ordinal, gpu.name),
+            (None, Some(_)) => "emulator".into(),
+            (None, None) => "cpu".into(),
+        }
+    }
+
+    /// `None` for the engine that launches no kernels.
+    pub fn limits(&self) -> Option<&Limits> {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu) => Some(&gpu.limits),
+            Self::Threads => None,
+            #[cfg(feature = "emulator")]
+            Self::Emulator(limits) => Some(limits),
+        }
+    }
+
+    /// Memory that may hold anything. The emulator fills it with a pattern, so that a cell left unwritten shows.
+    pub fn allocate(&self, bytes: usize) -> Result<Memory> {
+        on_gpu!(self, gpu => gpu.allocate(bytes).map(Memory::Cuda));
+        host::Allocation::new(bytes, if self.limits().is_some() { 0xFB } else { 0 }).map(Memory::Host)
+    }
+
+    pub fn zeros(&self, bytes: usize) -> Result<Memory> {
+        on_gpu!(self, gpu => gpu.allocate(bytes).and_then(|memory| memory.zeroed()).map(Memory::Cuda));
+        host::Allocation::new(bytes, 0).map(Memory::Host)
+    }
+
+    /// The memory and its pitch in bytes.
+    pub fn zeros_pitched(&self, rows: usize, row_bytes: usize) -> Result<(Memory, usize)> {
+        on_gpu!(self, gpu => {
+            let (memory, pitch) = gpu.allocate_pitched(rows, row_bytes)?;
+            Ok((Memory::Cuda(memory.zeroed()?), pitch))
+        });
+        let pitch = row_bytes.next_multiple_of(host::PITCH_BYTES);
+        Ok((self.zeros(rows.saturating_mul(pitch))?, pitch))
+    }
+
+    /// # Safety
+    /// The bytes are live memory of this engine, which no other thread is using.
+    pub unsafe fn clear(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            on_gpu!(self, gpu => gpu.context.clear(address, bytes));
+            (address as *mut u8).write_bytes(0, bytes);
+        }
+        Ok(())
+    }
+
+    /// Copies packed host rows to the device, and waits until the host's are free again.
+    ///
+    /// # Safety
+    /// Both sides hold the rows, and no other thread is using the target.
+    pub unsafe fn upload(&self, source: *const u8, target: u64, rows: Rows) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.copy((source as u64, rows.bytes), (target, rows.pitch_bytes), rows) }
+    }
+
+    /// Copies rows to packed host memory, and waits for them.
+    ///
+    /// # Safety
+    /// As for [`Self::upload`].
+    pub unsafe fn download(&self, source: u64, rows: Rows, target: *mut u8) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.copy((source, rows.pitch_bytes), (target as u64, rows.bytes), rows) }
+    }
+
+    /// Each side is an address and a pitch.
+    unsafe fn copy(&self, source: (u64, usize), target: (u64, usize), rows: Rows) -> Result<()> {
+        if rows.bytes > 0 {
+            // SAFETY: passed on to the caller.
+            unsafe {
+                on_gpu!(self, gpu => gpu.context.copy(source, target, rows).and_then(|()| gpu.context.synchronize()));
+                host::copy(source, target, rows);
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts a plain copy inside the device: the yardstick of every benchmark.
+    ///
+    /// # Safety
+    /// Both are `bytes` of this engine's memory, they do not overlap, and no other thread is using the target.
+    #[cfg(feature = "cli")]
+    pub unsafe fn copy_within(&self, source: u64, target: u64, bytes: usize) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            on_gpu!(self, gpu => gpu.context.copy((source, bytes), (target, bytes), Rows::flat(bytes)));
+            host::copy((source, bytes), (target, bytes), Rows::flat(bytes));
+        }
+        Ok(())
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        on_gpu!(self, gpu => gpu.context.synchronize());
+        Ok(())
+    }
+
+    /// How long the device takes over what `work` starts. A GPU is timed by its own events.
+    pub fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
+        on_gpu!(self, gpu => gpu.context.time(work));
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    }
+
+    pub fn load(&self, program: Program) -> Result<Loaded> {
+        let (workspace, constants) = (self.allocate(program.workspace_bytes)?, self.allocate(program.constants.len())?);
+        // SAFETY: the memory is new, and as large as the constants.
+        unsafe { self.upload(program.constants.as_ptr(), constants.address(), Rows::flat(program.constants.len()))? };
+        Ok(Loaded {
+            #[cfg(feature = "cuda")]
+            functions: match self {
+                Self::Cuda(gpu) => {
+                    program.launches.iter().map(|launch| gpu.function(launch.entry.name)).collect::<Result<_>>()?
+                }
+                _ => Vec::new(),
+            },
+            program,
+            workspace,
+            constants,
+        })
+    }
+
+    /// Starts a program's launches.
+    ///
+    /// # Safety
+    /// This engine loaded the program and holds the arrays, whose layouts are those that the program was made for. No
+    /// other thread is using the output or the program.
+    pub unsafe fn run(&self, loaded: &Loaded, inputs: &[View], output: View, losses: Option<&Memory>) -> Result<()> {
+        let losses = losses.map_or(0, Memory::address);
+        for (index, launch) in loaded.program.launches.iter().enumerate() {
+            let buffers = launch.slots.buffers(losses, |slot| match slot {
+                Slot::None => 0,
+                Slot::Input(index) => inputs[index].address,
+                Slot::Output => output.address,
+                Slot::Workspace(offset) => loaded.workspace.address() + offset as u64,
+                Slot::Constants(offset) => loaded.constants.address() + offset as u64,
+            });
+            match self {
+                #[cfg(feature = "cuda")]
+                // SAFETY: passed on to the caller.
+                Self::Cuda(gpu) => unsafe { gpu.context.launch(loaded.functions[index], launch, &buffers)? },
+                #[cfg(feature = "emulator")]
+                // SAFETY: passed on to the caller.
+                Self::Emulator(limits) => unsafe { emulator::launch(loaded, index, &buffers, inputs, output, limits)? },
+                Self::Threads => {}
+            }
+        }
+        Ok(())
+    }
+}

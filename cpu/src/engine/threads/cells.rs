@@ -1,0 +1,93 @@
+//! Element-wise work, a piece of a row at a time.
+
+use super::rows::Row;
+use super::{Totals, add, widen};
+use crate::plan::CellJob;
+use multiversion::multiversion;
+use rayon::prelude::*;
+use rustencil_gpu::formula::{Losses, Operation, Outcome, Sink, Source, operand};
+use rustencil_gpu::number::Number;
+use rustencil_gpu::with_dtype;
+
+/// Both operands of a piece stay in the first-level cache.
+const PIECE_CELLS: usize = 1024;
+/// Less work than this is not worth handing to another thread.
+const TASK_CELLS: usize = 64 << 10;
+
+/// A piece of both operands in the result type, and which results are missing.
+struct Operands<T> {
+    values: [[T; PIECE_CELLS]; 2],
+    missing: [bool; PIECE_CELLS],
+}
+
+/// `T` is the result type.
+///
+/// # Safety
+/// The addresses are those of the job's operands and output, and no other thread is using the output.
+pub unsafe fn run<T: Number>(job: &CellJob, addresses: [u64; 3]) -> Totals {
+    let mut axes = job.axes.clone();
+    // Pieces run along the fastest axis that is long enough to be worth a loop.
+    let columns = axes.remove(axes.iter().position(|axis| axis.len >= 16).unwrap_or(0));
+    let pieces = (columns.len as usize).div_ceil(PIECE_CELLS);
+    let rows: usize = axes.iter().map(|axis| axis.len as usize).product();
+    let scalar = job.scalar.unwrap_or_default().get();
+    let operands = || Box::new(Operands { values: [[scalar; PIECE_CELLS]; 2], missing: [false; PIECE_CELLS] });
+
+    let piece = |operands: &mut Box<Operands<T>>, number: usize| {
+        let (start, mut row) = (number % pieces * PIECE_CELLS, (number / pieces) as i64);
+        let mut offsets = columns.strides.map(|stride| stride * start as i64);
+        for axis in &axes {
+            offsets = std::array::from_fn(|i| offsets[i] + row % axis.len * axis.strides[i]);
+            row /= axis.len;
+        }
+        let row = |i: usize| Row { address: addresses[i], offset: offsets[i], stride: columns.strides[i] };
+        let len = PIECE_CELLS.min(columns.len as usize - start);
+        let Operands { values, missing } = &mut **operands;
+        let mut totals = Totals::default();
+        missing[..len].fill(false);
+        // SAFETY: the piece lies in all three arrays. In place, it is read in full before it is written.
+        unsafe {
+            for i in 0..if job.scalar.is_some() { 1 } else { 2 } {
+                totals = add(totals, widen(load(&job.sources[i], row(i), &mut values[i][..len], missing)));
+            }
+            add(totals, widen(store(job.operation, &job.sink, operands, len, row(2))))
+        }
+    };
+    let task = TASK_CELLS / PIECE_CELLS.min(columns.len as usize);
+    (0..rows * pieces).into_par_iter().with_min_len(task).map_init(operands, piece).reduce(Totals::default, add)
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+unsafe fn load<T: Number>(source: &Source, row: Row, values: &mut [T], missing: &mut [bool]) -> Losses {
+    let (source, mut lost) = (*source, Losses::default());
+    // SAFETY: the caller's piece has this many cells, of the source's type.
+    with_dtype!(source.dtype, S => unsafe {
+        row.read(values.iter_mut().zip(missing), #[inline(always)] |(value, missing), cell: S| {
+            let converted = operand(cell, &source, &mut lost);
+            (*value, *missing) = (converted.unwrap_or(T::ZERO), *missing | converted.is_none());
+        })
+    });
+    lost
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+unsafe fn store<T: Number>(operation: Operation, sink: &Sink, operands: &Operands<T>, len: usize, row: Row) -> Losses {
+    let (sink, mut lost) = (*sink, Losses::default());
+    let cells = operands.values[0][..len].iter().zip(&operands.values[1]).zip(&operands.missing);
+    // A loop per operation, so that each vectorises.
+    macro_rules! loops {
+        ($($operation:ident)*) => {
+            match operation {$(
+                // SAFETY: the caller's piece has this many cells of `T`.
+                Operation::$operation => unsafe {
+                    row.write(cells.map(#[inline(always)] |((&left, &right), &missing)| -> T {
+                        let outcome = if missing { Outcome::Missing } else { Operation::$operation.apply(left, right, &mut lost) };
+                        sink.cell(outcome, &mut lost)
+                    }))
+                },
+            )*}
+        };
+    }
+    loops!(Add Sub Mul Div Copy);
+    lost
+}

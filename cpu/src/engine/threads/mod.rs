@@ -1,0 +1,54 @@
+//! The CPU engine. Rayon's threads take tiles that fit in a core's cache, and the loops over a tile are compiled for
+//! several instruction sets, of which the best is chosen at run time.
+
+mod cells;
+mod filter;
+mod rows;
+mod windows;
+
+use crate::plan::{Job, with_fold};
+use crate::{Result, View};
+use rustencil_gpu::formula::Losses;
+use rustencil_gpu::with_dtype;
+
+/// The counts of [`Losses`], over a whole array.
+type Totals = [u64; 3];
+
+fn add(totals: Totals, more: Totals) -> Totals {
+    std::array::from_fn(|i| totals[i] + more[i])
+}
+
+fn widen(losses: Losses) -> Totals {
+    losses.to_array().map(u64::from)
+}
+
+/// # Safety
+/// The arrays are in host memory and have the job's layouts, and no other thread is using the output.
+pub unsafe fn run(job: &Job, inputs: &[View], output: View) -> Result<Totals> {
+    if output.layout.len() == 0 {
+        return Ok([0; 3]);
+    }
+    let [left, right] = [inputs.first(), inputs.last()].map(|view| view.map_or(0, |view| view.address));
+    // SAFETY: passed on to the caller.
+    unsafe {
+        match job {
+            Job::Filter(job) => with_fold!(job.formula, F => filter::run::<F>(job, left, output.address)),
+            Job::Cells(job) => {
+                Ok(with_dtype!(job.sink.dtype, T => cells::run::<T>(job, [left, right, output.address])))
+            }
+        }
+    }
+}
+
+/// The vector instructions that the hottest loops use on this machine.
+#[cfg(feature = "cli")]
+pub fn instruction_set() -> &'static str {
+    #[cfg(target_arch = "x86_64")]
+    for (name, found) in [("AVX-512", is_x86_feature_detected!("avx512f")), ("AVX2", is_x86_feature_detected!("avx2"))]
+    {
+        if found && is_x86_feature_detected!("fma") {
+            return name;
+        }
+    }
+    if cfg!(target_arch = "aarch64") { "NEON" } else { "baseline instructions" }
+}

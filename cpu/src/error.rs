@@ -1,0 +1,95 @@
+//! Everything that can go wrong.
+
+use crate::DType;
+
+/// A result whose error is this crate's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The request makes no sense. The text names the value and the limit. Nothing was run.
+    #[error("{0}")]
+    Invalid(String),
+
+    /// There is no GPU to use.
+    #[error(transparent)]
+    NoGpu(#[from] NoGpu),
+
+    /// An allocation failed. The device stays usable.
+    #[error("out of memory on {device}: {bytes} more bytes are needed")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device's name.
+        device: String,
+        /// The size of the allocation.
+        bytes: u128,
+    },
+
+    /// Some results are NaN, and the output's type cannot hold that. Those cells are zero, and the rest are right.
+    #[error("{count} results are NaN, which {dtype} cannot hold; choose a floating-point dtype or a nodata value")]
+    #[non_exhaustive]
+    NanInIntegers {
+        /// How many.
+        count: u64,
+        /// The output's type.
+        dtype: DType,
+    },
+
+    /// A call to the CUDA driver failed.
+    #[error("{call} failed: {message}")]
+    #[non_exhaustive]
+    Driver {
+        /// What was being done.
+        call: &'static str,
+        /// The driver's `CUresult`.
+        code: u32,
+        /// The driver's words for it.
+        message: String,
+    },
+
+    /// A kernel did not load, or the emulator stopped it.
+    #[error("kernel {kernel}: {log}")]
+    #[non_exhaustive]
+    Kernel {
+        /// Its name.
+        kernel: String,
+        /// The driver's compile log, or the emulator's finding.
+        log: String,
+    },
+}
+
+/// Why there is no GPU to use.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum NoGpu {
+    /// This build lacks the `cuda` feature.
+    #[error("this build has no CUDA support")]
+    NotBuilt,
+    /// The driver's library is not installed.
+    #[error("no NVIDIA driver is installed")]
+    NoDriver,
+    /// The driver or the GPU is too old. The text says which, and what is needed.
+    #[error("{0}")]
+    TooOld(String),
+    /// The driver does not see the device. The text says what it does see.
+    #[error("{0}")]
+    NoDevice(String),
+}
+
+/// Returns an [`Error::Invalid`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err($crate::error::invalid!($($message)*).into());
+        }
+    };
+}
+
+macro_rules! invalid {
+    ($($message:tt)*) => {
+        $crate::Error::Invalid(format!($($message)*))
+    };
+}
+pub(crate) use {ensure, invalid};

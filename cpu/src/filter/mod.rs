@@ -1,0 +1,177 @@
+//! Window filters: the request. `geometry` and `numerics` check it.
+
+mod geometry;
+mod numerics;
+mod options;
+
+pub use options::{Align, Nan, Part, PerAxis, Weights, Window};
+
+use crate::plan::{Job, check_output};
+use crate::{Array, DType, Mode, Plan, Report, Result, Scalar, View, ViewMut};
+use geometry::Geometry;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Sum(Window),
+    Mean(Window),
+    Correlate(Weights),
+    Convolve(Weights),
+}
+
+/// An operation in which each output depends on a window of the input. Geometry follows `scipy.ndimage`.
+///
+/// Options are checked when the filter meets an array, so building one never fails.
+///
+/// ```
+/// # use rustencil_link as _;
+/// # use rustencil::*;
+/// let readings = Device::auto().upload(&[1.0, 2.0, f64::NAN, 4.0], &[4])?;
+/// let smooth = Filter::mean(3).mode(Mode::Shrink).nan(Nan::Omit).apply(&readings)?;
+/// assert_eq!(smooth.to_vec::<f64>()?, [1.5, 1.5, 3.0, 4.0]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Filter {
+    pub(crate) kind: Kind,
+    pub(crate) axes: Option<Vec<isize>>,
+    pub(crate) mode: Option<PerAxis<Mode>>,
+    pub(crate) cval: Scalar,
+    pub(crate) origin: PerAxis<isize>,
+    pub(crate) align: Align,
+    pub(crate) nan: Nan,
+    pub(crate) min_count: Option<u64>,
+    pub(crate) dtype: Option<DType>,
+    pub(crate) nodata: Option<Scalar>,
+    pub(crate) part: Option<Part>,
+}
+
+impl Filter {
+    fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            axes: None,
+            mode: None,
+            cval: Scalar::Int(0),
+            origin: 0.into(),
+            align: Align::default(),
+            nan: Nan::default(),
+            min_count: None,
+            dtype: None,
+            nodata: None,
+            part: None,
+        }
+    }
+
+    /// The sum of each window. Integers are summed exactly, and give 64-bit integers.
+    pub fn sum(window: impl Into<Window>) -> Self {
+        Self::new(Kind::Sum(window.into()))
+    }
+
+    /// The mean of each window, in the input's type.
+    pub fn mean(window: impl Into<Window>) -> Self {
+        Self::new(Kind::Mean(window.into()))
+    }
+
+    /// The weighted sum of each window. A zero weight is outside the window. Integers give f32, or f64 above 16 bits.
+    pub fn correlate(weights: impl Into<Weights>) -> Self {
+        Self::new(Kind::Correlate(weights.into()))
+    }
+
+    /// As [`Self::correlate`], with the weights reversed.
+    pub fn convolve(weights: impl Into<Weights>) -> Self {
+        Self::new(Kind::Convolve(weights.into()))
+    }
+
+    /// The one to three axes that the window spans; the others are batches. Negative ones count from the end.
+    ///
+    /// The default is all of them. Lists in other options pair with these as they are written.
+    pub fn axes(mut self, axes: impl Into<PerAxis<isize>>) -> Self {
+        self.axes = Some(axes.into().0);
+        self
+    }
+
+    /// How the axes continue past their ends. The default is [`Mode::Reflect`].
+    pub fn mode(mut self, mode: impl Into<PerAxis<Mode>>) -> Self {
+        self.mode = Some(mode.into());
+        self
+    }
+
+    /// The value past a [`Mode::Constant`] edge. The default is 0.
+    pub fn cval(mut self, value: impl Into<Scalar>) -> Self {
+        self.cval = value.into();
+        self
+    }
+
+    /// Shifts the window as in SciPy: a positive origin moves it to lower indices, or in `convolve` to higher ones.
+    pub fn origin(mut self, origin: impl Into<PerAxis<isize>>) -> Self {
+        self.origin = origin.into();
+        self
+    }
+
+    /// Where the window lies, relative to its output.
+    pub fn align(mut self, align: Align) -> Self {
+        self.align = align;
+        self
+    }
+
+    /// What NaN and no-data cells do to their windows.
+    pub fn nan(mut self, rule: Nan) -> Self {
+        self.nan = rule;
+        self
+    }
+
+    /// With fewer cells than this left in a window, the result is NaN. The default is 1.
+    pub fn min_count(mut self, count: u64) -> Self {
+        self.min_count = Some(count);
+        self
+    }
+
+    /// The result type. Integer results are rounded half to even and saturated, once, at the end.
+    pub fn dtype(mut self, dtype: DType) -> Self {
+        self.dtype = Some(dtype);
+        self
+    }
+
+    /// Input cells of this value count as NaN, and NaN becomes this value in an integer result.
+    pub fn nodata(mut self, value: impl Into<Scalar>) -> Self {
+        self.nodata = Some(value.into());
+        self
+    }
+
+    /// Filters one piece of a larger array.
+    pub fn part(mut self, part: Part) -> Self {
+        self.part = Some(part);
+        self
+    }
+
+    /// The shape and type of the result.
+    pub fn output<'a>(&self, input: impl Into<View<'a>>) -> Result<(Vec<usize>, DType)> {
+        let input = input.into();
+        let dtype = self.dtype.unwrap_or_else(|| numerics::default_dtype(&self.kind, input.dtype()));
+        Ok((Geometry::new(self, input.shape())?.output_shape(), dtype))
+    }
+
+    /// Computes a new array, and waits for it.
+    pub fn apply<'a>(&self, input: impl Into<View<'a>>) -> Result<Array> {
+        let input = input.into();
+        let (shape, dtype) = self.output(input)?;
+        let mut output = Array::unwritten(input.device, &shape, dtype)?;
+        self.apply_into(input, &mut output)?;
+        Ok(output)
+    }
+
+    /// Computes into `output`, whose type is the result type, and waits for it.
+    pub fn apply_into<'a, 'b>(&self, input: impl Into<View<'a>>, output: impl Into<ViewMut<'b>>) -> Result<Report> {
+        let (input, output) = (input.into(), output.into());
+        self.prepare(input, output.view())?.run_once(&[input], output)
+    }
+
+    /// Checks the request, and loads and allocates what it needs.
+    pub fn prepare<'a, 'b>(&self, input: impl Into<View<'a>>, output: impl Into<View<'b>>) -> Result<Plan> {
+        let (input, output) = (input.into(), output.into());
+        let geometry = Geometry::new(self, input.shape())?;
+        check_output(&output.layout, &geometry.output_shape(), self.dtype)?;
+        Plan::new(Job::Filter(numerics::job(self, &geometry, &input.layout, &output.layout)?), &[input], output)
+    }
+}

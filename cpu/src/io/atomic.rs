@@ -1,0 +1,55 @@
+//! Writing a file so that a failure leaves the old one whole.
+
+use super::Cause;
+use std::fs::{self, OpenOptions};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+/// Writes a temporary file beside `path`, and renames it when it is complete and on disk.
+pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<(), Cause> {
+    let fill = |file: &fs::File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        write(&mut out)?;
+        Ok::<_, Cause>(out.flush()?)
+    };
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        // A pipe or a device must not be replaced by a file, and a folder gives the right error here.
+        return fill(&OpenOptions::new().write(true).open(path)?);
+    }
+    // Through a link, it is the target that is replaced.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Made like any new file, where `tempfile` by itself would make it private.
+    let create = |name: &Path| OpenOptions::new().write(true).create_new(true).open(name);
+    let temporary = tempfile::Builder::new().prefix(".stencil-").make_in(folder, create)?;
+    if let Some(old) = old {
+        temporary.as_file().set_permissions(old.permissions())?;
+    }
+    fill(temporary.as_file())?;
+    temporary.as_file().sync_all()?;
+    temporary.persist(&path).map_err(|error| error.error)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("result.csv");
+        fs::write(&path, "old").unwrap();
+        let full_disk = |out: &mut dyn Write| {
+            out.write_all(&[b'x'; 200_000])?;
+            Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into())
+        };
+        assert!(replace(&path, full_disk).is_err());
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+
+        replace(&path, |out| Ok(out.write_all(b"new")?)).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+    }
+}

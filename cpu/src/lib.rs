@@ -1,0 +1,52 @@
+//! Stencil filters for NVIDIA GPUs and CPUs, with every kernel written in Rust.
+//!
+//! Open a [`Device`], upload an [`Array`], and apply a [`Filter`] or some [`Arithmetic`] to it:
+//!
+//! ```
+//! # use rustencil_link as _;
+//! use rustencil::{Device, Filter, Mode};
+//!
+//! let device = Device::auto();
+//! let signal = device.upload(&[3.0f32, 6.0, 9.0, 12.0], &[4])?;
+//! let smooth = Filter::mean(3).mode(Mode::Nearest).apply(&signal)?;
+//! assert_eq!(smooth.to_vec::<f32>()?, [4.0, 6.0, 9.0, 11.0]);
+//! # Ok::<(), rustencil::Error>(())
+//! ```
+//!
+//! To repeat the same work without checking or allocating again, prepare a [`Plan`].
+
+// Without an engine that launches kernels, nothing reads the launch plans.
+#![cfg_attr(not(any(feature = "cuda", feature = "emulator")), allow(dead_code, unused_variables))]
+
+#[cfg(test)]
+use rustencil_link as _;
+
+mod arithmetic;
+mod array;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod device;
+mod engine;
+mod error;
+mod filter;
+#[cfg(feature = "cli")]
+mod io;
+#[doc(hidden)]
+pub mod lessons;
+mod plan;
+mod prepared;
+#[doc(hidden)]
+pub mod reference;
+mod scalar;
+
+pub use arithmetic::{Arithmetic, Operand};
+pub use array::{Array, View, ViewMut};
+pub use device::{Device, GpuInfo};
+pub use error::{Error, NoGpu, Result};
+pub use filter::{Align, Filter, Nan, Part, PerAxis, Weights, Window};
+#[doc(hidden)]
+pub use plan::Limits;
+pub use prepared::{Plan, Report};
+pub use rustencil_gpu::{DType, Element, Lanes, Mode, Vector};
+pub use scalar::Scalar;

@@ -1,0 +1,112 @@
+//! Runs rustc for the NVPTX target.
+
+use crate::{Error, at};
+use sha2::{Digest, Sha256};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const TARGET: &str = "nvptx64-nvidia-cuda";
+
+/// The flags of every crate, `core` included.
+pub(crate) const FLAGS: &[&str] = &[
+    "--edition=2024",
+    // Turing and later, as PTX 6.3, which every CUDA 12 or 13 driver loads.
+    "-Ctarget-cpu=sm_75",
+    "-Copt-level=3",
+    // A panic is a trap, with no message to format.
+    "-Zunstable-options",
+    "-Cpanic=immediate-abort",
+    // Merged functions become aliases, which a kernel cannot be.
+    "-Zmerge-functions=disabled",
+    // Their labels are numbered across kernels, so one new kernel would change every module.
+    "-Cjump-tables=no",
+    // A loop that stays rolled sends its register arrays to local memory.
+    "-Cllvm-args=-unroll-threshold=100000",
+];
+
+/// With these, the assembly of a static library is a whole PTX module and needs no linker.
+pub(crate) const KERNEL_FLAGS: &[&str] = &["--crate-type=staticlib", "--emit=asm", "-Clto=fat", "-Ccodegen-units=1"];
+
+/// A rustc, and a `core` that it has built for the GPU.
+pub struct Compiler {
+    rustc: OsString,
+    sysroot: PathBuf,
+}
+
+impl Compiler {
+    /// The variable that names another rustc than Cargo's, for when that one lacks `rust-src`.
+    pub const VARIABLE: &str = "RUSTENCIL_RUSTC";
+
+    /// Finds rustc, and builds `core` under `cache` unless it is there.
+    pub fn new(cache: &Path) -> Result<Self, Error> {
+        let rustc = env::var_os(Self::VARIABLE).or_else(|| env::var_os("RUSTC")).unwrap_or_else(|| "rustc".into());
+        let version = run(tool(&rustc).arg("-vV"))?;
+        let key = crate::shipped::hex(&Sha256::digest(version + &FLAGS.join(" "))[..8]);
+        let compiler = Self { rustc, sysroot: cache.join(format!("sysroot-{key}")) };
+        compiler.build_sysroot()?;
+        Ok(compiler)
+    }
+
+    /// Cargo's `-Zbuild-std` would do this too, but it fetches the dependencies of `std` even to build `core`.
+    fn build_sysroot(&self) -> Result<(), Error> {
+        let libraries = self.sysroot.join("lib/rustlib").join(TARGET).join("lib");
+        if libraries.join("libcompiler_builtins.rlib").exists() {
+            return Ok(());
+        }
+        let home = run(tool(&self.rustc).arg("--print=sysroot"))?;
+        let core = Path::new(home.trim()).join("lib/rustlib/src/rust/library/core/src/lib.rs");
+        if !core.exists() {
+            return Err(Error::NoRustSource(core));
+        }
+        at(&libraries, fs::create_dir_all(&libraries))?;
+        // rustc insists on this crate, but PTX links nothing, so its functions could never be called.
+        let builtins = self.sysroot.join("compiler_builtins.rs");
+        at(&builtins, fs::write(&builtins, "#![feature(compiler_builtins)]\n#![compiler_builtins]\n#![no_std]\n"))?;
+        for (name, source) in [("core", &core), ("compiler_builtins", &builtins)] {
+            let options = ["--crate-type=rlib", "--cap-lints=allow", "-Clinker-plugin-lto", "--crate-name", name];
+            run(self.command(&self.rustc).args(options).arg(source).arg("--out-dir").arg(&libraries))?;
+        }
+        Ok(())
+    }
+
+    fn command(&self, program: &OsString) -> Command {
+        let mut command = tool(program);
+        // The target needs unstable features. Only this inner build sees the variable.
+        command.env("RUSTC_BOOTSTRAP", "1").args(["--target", TARGET]).args(FLAGS).arg("--sysroot").arg(&self.sysroot);
+        command
+    }
+
+    /// Compiles the crate in the folder `root`, which has no dependencies, to one PTX module.
+    pub fn ptx(&self, root: &Path) -> Result<String, Error> {
+        let mut command = self.command(&self.rustc);
+        // A relative path keeps the checkout's place out of the output.
+        run(command.current_dir(root).args(KERNEL_FLAGS).args(["--crate-name=kernels", "src/lib.rs", "-o", "-"]))
+    }
+
+    /// Runs clippy on the crate for the GPU target, with warnings denied.
+    pub fn lint(&self, root: &Path) -> Result<(), Error> {
+        let mut command = self.command(&Path::new(&self.rustc).with_file_name("clippy-driver").into());
+        command.args(["--crate-type=lib", "--emit=metadata", "-Dwarnings", "-Dclippy::undocumented_unsafe_blocks"]);
+        run(command.arg(root.join("src/lib.rs")).arg("--out-dir").arg(&self.sysroot)).map(drop)
+    }
+}
+
+fn tool(program: &OsString) -> Command {
+    let mut command = Command::new(program);
+    if env::var_os(Compiler::VARIABLE).is_some() {
+        // Cargo lists its own toolchain's libraries here, and the other rustc would load those and take their sysroot.
+        command.env_remove("LD_LIBRARY_PATH");
+    }
+    command
+}
+
+fn run(command: &mut Command) -> Result<String, Error> {
+    let output = command.output();
+    let output = at(Path::new(command.get_program()), output)?;
+    if !output.status.success() {
+        return Err(Error::Rustc(String::from_utf8_lossy(&output.stderr).into()));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}

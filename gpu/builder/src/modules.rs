@@ -1,0 +1,104 @@
+//! Cuts rustc's PTX into one module per kernel.
+//!
+//! The driver compiles a whole module at its first use, so small ones start fast. Names that depend on the other
+//! kernels or on the build are replaced, so a kernel's text changes only when its code does.
+
+use crate::Error;
+use regex_lite::Regex;
+use std::collections::BTreeMap;
+
+/// The comment through which a kernel adds directives to its own header.
+const HEADER: &str = "// header:";
+
+/// A function, a variable or a declaration at the top level.
+struct Item {
+    name: String,
+    text: String,
+}
+
+/// Each kernel's name and module.
+pub fn split(ptx: &str) -> Result<BTreeMap<String, String>, Error> {
+    let pattern = |pattern| Regex::new(pattern).expect("the patterns are constants");
+    let name = pattern(r"^[^(\[=]*?(?:\.func\s*(?:\([^)]*\))?)?\s*([A-Za-z_$][\w$]*)\s*[(\[=;]");
+    let numbered = pattern(r"(\$L__BB|__local_depot|callseq )\d+");
+    let mut preamble = String::new();
+    let mut items = Vec::new();
+    let mut text = String::new();
+    let mut in_body = false;
+    for line in ptx.lines().filter(|line| !line.trim().is_empty()) {
+        if line.trim_start().starts_with("//") && !line.contains(HEADER) {
+            continue;
+        }
+        if [".version", ".target", ".address_size"].iter().any(|directive| line.starts_with(directive)) {
+            preamble += &format!("{line}\n");
+            continue;
+        }
+        text += &format!("{}\n", line.trim());
+        in_body = line == "{" || (in_body && line != "}");
+        if !in_body && (line == "}" || line.ends_with(';')) {
+            let name = name.captures(&text).map_or("", |found| found.get(1).map_or("", |name| name.as_str())).into();
+            items.push(Item { name, text: hoist_header(&numbered.replace_all(&text, "$1")) });
+            text.clear();
+        }
+    }
+    let kernels = items.iter().filter(|item| item.text.starts_with(".visible .entry"));
+    kernels.map(|kernel| Ok((kernel.name.clone(), preamble.clone() + &module(kernel, &items)?))).collect()
+}
+
+fn hoist_header(text: &str) -> String {
+    match text.lines().find_map(|line| line.strip_prefix(HEADER)) {
+        Some(directives) => text.replacen("\n{\n", &format!("\n{}\n{{\n", directives.trim()), 1),
+        None => text.into(),
+    }
+}
+
+/// A kernel, after the items that it needs.
+fn module(kernel: &Item, items: &[Item]) -> Result<String, Error> {
+    let helpers = || items.iter().filter(|item| !item.name.is_empty() && !item.text.starts_with(".visible .entry"));
+    let mut needed = vec![kernel];
+    let mut next = 0;
+    while let Some(&user) = needed.get(next) {
+        for item in helpers().filter(|item| user.text.contains(&item.name)) {
+            if item.text.starts_with(".extern .func") {
+                return Err(Error::Unresolved { kernel: kernel.name.clone(), symbol: item.name.clone() });
+            }
+            if !needed.iter().any(|known| std::ptr::eq(*known, item)) {
+                needed.push(item);
+            }
+        }
+        next += 1;
+    }
+    let used = helpers().filter(|item| needed.iter().any(|known| std::ptr::eq(*known, *item)));
+    let mut text: String = used.chain([kernel]).map(|item| item.text.as_str()).collect();
+    for (number, item) in needed.iter().enumerate().skip(1).filter(|(_, item)| !item.text.starts_with(".extern")) {
+        text = text.replace(&item.name, &format!("item_{number}_"));
+    }
+    Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PTX: &str = ".version 6.3\n.target sm_75\n.extern .shared .align 16 .b8 pool[];\n\
+        .extern .func (.param .b64 r) __floattidf\n(\n.param .b64 p\n)\n;\n\
+        .func (.param .b32 r) _Zhelper9(\n)\n{\n\tret;\n}\n\
+        .visible .entry first(\n)\n{\n\t// header: .maxntid 64\n\tcall _Zhelper9;\n$L__BB7_2:\n}\n\
+        .visible .entry second(\n)\n{\n\tmov.u32 %r1, pool;\n}\n";
+
+    #[test]
+    fn a_module_holds_only_what_its_kernel_needs() {
+        let modules = split(PTX).unwrap();
+        assert_eq!(modules.keys().collect::<Vec<_>>(), ["first", "second"]);
+        let (first, second) = (&modules["first"], &modules["second"]);
+        assert!(first.starts_with(".version 6.3\n.target sm_75\n.func (.param .b32 r) item_1_("), "{first}");
+        assert!(first.contains(")\n.maxntid 64\n{") && first.contains("$L__BB_2:") && !first.contains("pool"));
+        assert!(second.contains(".b8 pool[];") && !second.contains(".func"));
+    }
+
+    #[test]
+    fn a_call_to_a_missing_function_is_refused() {
+        let error = split(&PTX.replace("call _Zhelper9", "call __floattidf")).unwrap_err();
+        assert_eq!(error.to_string(), "kernel first calls `__floattidf`, which does not exist on the GPU");
+    }
+}

@@ -1,0 +1,44 @@
+//! What a cell becomes. Nothing here knows of threads or memory, and the CPU engine runs the same code.
+
+mod arithmetic;
+mod counted;
+mod order;
+mod round;
+mod sink;
+mod source;
+mod sum;
+
+pub use arithmetic::{Operation, operand};
+pub use counted::Counted;
+pub use order::{CHUNK, DIRECT_CELLS, DIRECT_TOTALS, Split};
+pub use round::{Losses, convert};
+pub use sink::{Outcome, Sink};
+pub use source::Source;
+pub use sum::Sum;
+
+use crate::number::Number;
+
+/// A summary of some cells, such as their sum. Two summaries merge into one, so windows can share the work on the
+/// cells that they have in common without ever subtracting.
+pub trait Fold: Copy + Send + Sync + 'static {
+    /// The type in which the arithmetic is done.
+    type Number: Number;
+    /// The summary of no cells. Merging with it changes nothing.
+    const EMPTY: Self;
+    /// The summary of a missing cell that spoils its window, if the fold keeps track of missing cells.
+    const SPOILED: Option<Self> = None;
+
+    /// The summary of one cell.
+    fn of(cell: Self::Number) -> Self;
+
+    fn merge(self, later: Self) -> Self;
+
+    /// Merges cells that have a weight, which is not zero. A weight of one must give the bits of [`Self::merge`].
+    #[inline(always)]
+    fn weigh(self, later: Self, _weight: Self::Number) -> Self {
+        self.merge(later)
+    }
+
+    /// The result for a window of `count` cells, or for a full one. `to_float` tells the kind of the result type.
+    fn outcome(self, count: Option<Self::Number>, sink: &Sink, to_float: bool) -> Outcome<Self::Number>;
+}

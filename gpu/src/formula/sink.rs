@@ -1,0 +1,66 @@
+//! From a fold to an output cell.
+
+use super::{Fold, Losses, convert};
+use crate::DType;
+use crate::number::{Bits, Number};
+
+/// A result that has yet to be fitted into the output's type.
+#[derive(Clone, Copy)]
+pub enum Outcome<A> {
+    Number(A),
+    /// An inexact result of exact integer arithmetic, for a floating-point output.
+    Real(f64),
+    Missing,
+}
+
+/// What the output's cells are, and how a fold becomes one.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Sink {
+    /// The cells in a full window. This and the next two are in the accumulator's type.
+    pub cells: Bits,
+    pub reciprocal: Bits,
+    pub min_count: Bits,
+    /// What NaN becomes in an integer output, in the output's type.
+    pub nodata: Bits,
+    pub dtype: DType,
+    /// The output takes the folds as they are, for a later pass.
+    pub folds: bool,
+    pub has_nodata: bool,
+    pub mean: bool,
+}
+
+impl Sink {
+    /// An output that takes results as they come.
+    pub fn plain(dtype: DType) -> Self {
+        let none = Bits::default();
+        Self {
+            cells: none,
+            reciprocal: none,
+            min_count: none,
+            nodata: none,
+            dtype,
+            folds: false,
+            has_nodata: false,
+            mean: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn finish<F: Fold, U: Number>(&self, fold: F, losses: &mut Losses) -> U {
+        self.cell(fold.outcome(None, self, U::IS_FLOAT), losses)
+    }
+
+    #[inline(always)]
+    pub fn cell<A: Number, U: Number>(&self, outcome: Outcome<A>, losses: &mut Losses) -> U {
+        match outcome {
+            Outcome::Number(value) if U::IS_FLOAT || !value.is_nan() => convert(value, losses),
+            Outcome::Real(value) => value.cast(),
+            _ if U::IS_FLOAT => f32::NAN.cast(),
+            _ => {
+                losses.nan = losses.nan.wrapping_add(u32::from(!self.has_nodata));
+                self.nodata.get()
+            }
+        }
+    }
+}

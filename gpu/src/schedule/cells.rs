@@ -1,0 +1,40 @@
+//! The general element-wise kernel: any layout, broadcast and operand types, one cell per job.
+
+use super::losses;
+use crate::args::{Buffers, CellArgs};
+use crate::formula::{Losses, Outcome, Source, operand};
+use crate::number::Number;
+use crate::simt::{Global, thread};
+use crate::with_dtype;
+
+/// `T` is the result type.
+#[inline(always)]
+pub unsafe fn run<T: Number>(buffers: &Buffers, args: &CellArgs) {
+    let mut lost = Losses::default();
+    thread::grid_stride(args.cells, |mut cell| {
+        let mut offsets = [0; 3];
+        for axis in 0..args.axes.len() {
+            if axis < args.rank as usize {
+                let axis = &args.axes[axis];
+                let index = (cell % axis.len as u64) as i64;
+                cell /= axis.len as u64;
+                offsets = core::array::from_fn(|i| offsets[i] + index * axis.strides[i]);
+            }
+        }
+        let mut load = |address: u64, source: &Source, offset: i64| {
+            // SAFETY: the offset is a cell of the operand. In place, only this thread writes it, and only later.
+            with_dtype!(source.dtype, S => operand(unsafe { Global::<S>::at(address).offset(offset).read() }, source, &mut lost))
+        };
+        let left = load(buffers.input, &args.sources[0], offsets[0]);
+        let right = if buffers.second == 0 {
+            Some(args.scalar.get())
+        } else {
+            load(buffers.second, &args.sources[1], offsets[1])
+        };
+        let outcome = left.zip(right).map_or(Outcome::Missing, |(a, b)| args.operation.apply::<T>(a, b, &mut lost));
+        // SAFETY: each job is one output cell.
+        unsafe { Global::<T>::at(buffers.output).offset(offsets[2]).write(args.sink.cell(outcome, &mut lost)) };
+    });
+    // SAFETY: no thread has returned.
+    unsafe { losses::report(buffers, lost) };
+}

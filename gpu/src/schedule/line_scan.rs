@@ -1,0 +1,154 @@
+//! The tuned long window, at a constant cost per cell. `formula/order.rs` explains the chunks; a thread owns one.
+//!
+//! If a window fits in a tile, one launch does everything. If not, [`totals`] and further passes find the middles
+//! first, and a block stages just the two stretches in which its windows start and end.
+
+use super::{line::Line, losses};
+use crate::args::{Buffers, LineArgs};
+use crate::formula::{CHUNK, Fold, Losses};
+use crate::number::Number;
+use crate::simt::{Global, Shared, thread};
+use crate::tuning::{SCAN_LOADS, SCAN_THREADS};
+
+const MOST_THREADS: u32 = SCAN_THREADS[SCAN_THREADS.len() - 1];
+
+/// Stages `count` chunks from the block's first plus `skip`, and returns where they start.
+///
+/// # Safety
+/// As for [`Line::stage`].
+#[inline(always)]
+unsafe fn stage<T: Number, F: Fold, U: Copy, const V: usize>(
+    line: &Line<T, U, V>,
+    args: &LineArgs,
+    tile: Shared<F>,
+    skip: i64,
+    count: u32,
+) -> Shared<F> {
+    let span = CHUNK as u32 * args.channels.value;
+    let from = (args.split.first_chunk + i64::from(line.tile) * i64::from(args.tile_chunks) + skip) * i64::from(span);
+    // SAFETY: passed on to the caller. The vectors cover any shift, of the input or later of the output.
+    unsafe { line.stage::<F, SCAN_LOADS>(tile, from, (count * span).div_ceil(V as u32) + 1) };
+    tile.offset(line.shift(from))
+}
+
+/// This thread's place in a line of one value per chunk and channel, if it has one.
+#[inline(always)]
+fn chunk_slot(args: &LineArgs, tile: u32) -> Option<i64> {
+    let channels = args.channels.value;
+    let slot = i64::from(tile) * i64::from(args.tile_chunks * channels) + i64::from(thread::thread_idx_x());
+    (thread::thread_idx_x() < args.tile_chunks * channels && slot < args.line_chunks * i64::from(channels))
+        .then_some(slot)
+}
+
+/// Writes the total of every chunk.
+#[inline(always)]
+pub unsafe fn totals<T: Number, F: Fold, const V: usize>(buffers: &Buffers, args: &LineArgs) {
+    thread::launch_bounds::<MOST_THREADS, 1>();
+    let line = Line::<T, F, V>::of_block(buffers, args);
+    let channels = args.channels.value;
+    let (chunk, channel) = args.channels.split(thread::thread_idx_x());
+    // SAFETY: the plan sized shared memory for the block's chunks, and a thread with a slot owns one of them.
+    unsafe {
+        let cells = stage(&line, args, Shared::<F>::dynamic(), 0, args.tile_chunks);
+        thread::sync_threads(); // A chunk was staged by many threads.
+        if let Some(slot) = chunk_slot(args, line.tile) {
+            let mine = cells.offset(chunk * CHUNK as u32 * channels + channel);
+            let total =
+                (0..CHUNK as u32).fold(F::EMPTY, |total, cell| total.merge(mine.offset(cell * channels).read()));
+            line.output.offset(slot).write(total);
+        }
+    }
+}
+
+/// Finishes the windows that start in the block's chunks.
+#[inline(always)]
+pub unsafe fn scan<T: Number, F: Fold, U: Number, const V: usize>(buffers: &Buffers, args: &LineArgs) {
+    thread::launch_bounds::<MOST_THREADS, 1>();
+    let line = Line::<T, U, V>::of_block(buffers, args);
+    let (channels, own, split) = (args.channels.value, args.tile_chunks, &args.split);
+    let (chunk, channel) = args.channels.split(thread::thread_idx_x());
+    let span = CHUNK as u32 * channels;
+    let apart = buffers.second != 0;
+    let tile = Shared::<F>::dynamic();
+
+    let mut folds = [F::EMPTY; CHUNK];
+    // SAFETY: the plan sized shared memory and the block for these chunks. Between two barriers a thread either
+    // writes only its own chunk or only reads.
+    let slot = unsafe {
+        let together = own + split.reach as u32 + 1;
+        let starts = stage(&line, args, tile, 0, if apart { own } else { together });
+        let ends = match apart {
+            true => stage(&line, args, tile.offset(args.tile_cells), split.reach, own + 1),
+            false => starts.offset(split.reach as u32 * span),
+        };
+        thread::sync_threads(); // A chunk was staged by many threads.
+
+        let mine = if apart && chunk >= own { ends.offset((chunk - own) * span) } else { starts.offset(chunk * span) };
+        if chunk < if apart { 2 * own + 1 } else { together } {
+            folds = scan_chunk(mine.offset(channel), channels);
+        }
+        thread::sync_threads(); // Windows end in other threads' prefixes.
+
+        let slot = chunk_slot(args, line.tile);
+        if let Some(slot) = slot {
+            // A chunk's last prefix is its total.
+            let total = |chunk: Shared<F>| chunk.offset(span - channels + channel).read();
+            let middle = if apart {
+                let middles = i64::from(line.index) * args.line_chunks * i64::from(channels);
+                Global::<F>::at(buffers.second).offset(middles + slot).read_constant()
+            } else {
+                (1..split.reach as u32).fold(F::EMPTY, |middle, next| middle.merge(total(mine.offset(next * span))))
+            };
+            let last = ends.offset(chunk * span);
+            let longer = middle.merge(total(last));
+            for cell in 0..CHUNK {
+                let end = cell as u32 + split.rest;
+                let prefix = last.offset(end * channels + channel).read();
+                folds[cell] = folds[cell].merge(if end < CHUNK as u32 { middle } else { longer }).merge(prefix);
+            }
+        }
+        thread::sync_threads(); // Slower threads may still be reading prefixes.
+        slot
+    };
+
+    // The results pass through shared memory, so that a warp stores adjacent vectors.
+    let first = (i64::from(line.tile) * i64::from(own) * CHUNK as i64 - i64::from(split.phase)) * i64::from(channels);
+    let shift = line.output.offset(first).misalignment(V);
+    let results = line.results(first - i64::from(shift), shift..shift + own * span);
+    let mut lost = Losses::default();
+    // SAFETY: as above. Staging wrote every cell of these vectors, whether or not a result has replaced it.
+    unsafe {
+        if slot.is_some() {
+            for cell in 0..CHUNK {
+                tile.offset(shift + chunk * span + cell as u32 * channels + channel).write(folds[cell]);
+            }
+        }
+        thread::sync_threads(); // A vector holds the results of several threads.
+        thread::block_stride((shift + own * span).div_ceil(V as u32), |vector| {
+            line.store(&results, vector, tile.lanes::<V>().offset(vector).read(), &mut lost);
+        });
+        if !U::IS_FLOAT {
+            losses::report(buffers, lost);
+        }
+    }
+}
+
+/// Replaces a chunk's cells by their prefixes, and returns their suffixes.
+///
+/// # Safety
+/// The chunk is staged, and no other thread uses it before the next barrier.
+#[inline(always)]
+unsafe fn scan_chunk<F: Fold>(chunk: Shared<F>, stride: u32) -> [F; CHUNK] {
+    // SAFETY: passed on to the caller.
+    let mut cells: [F; CHUNK] = core::array::from_fn(|cell| unsafe { chunk.offset(cell as u32 * stride).read() });
+    let mut prefix = cells[0];
+    for cell in 1..CHUNK {
+        prefix = prefix.merge(cells[cell]);
+        // SAFETY: passed on to the caller.
+        unsafe { chunk.offset(cell as u32 * stride).write(prefix) };
+    }
+    for cell in (0..CHUNK - 1).rev() {
+        cells[cell] = cells[cell].merge(cells[cell + 1]);
+    }
+    cells
+}

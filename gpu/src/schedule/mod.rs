@@ -1,0 +1,17 @@
+//! How data travels. Each schedule is generic over a formula, and each `pub unsafe fn` is the body of a kernel.
+//!
+//! # Safety
+//! They share one contract: the launch shape and the arguments come from a plan, and the buffers have the layouts that
+//! the plan was made for. The plan has then checked that every cell which the arguments describe is in bounds.
+
+#![allow(clippy::missing_safety_doc, reason = "stated once, above")]
+
+pub mod axis;
+pub mod cells;
+pub mod lessons;
+mod line;
+pub mod line_direct;
+pub mod line_scan;
+mod losses;
+pub mod rows;
+mod typed;

@@ -1,0 +1,103 @@
+//! Pointers to global and shared memory. Kernels touch memory only through these, so the emulator sees every access.
+//!
+//! `T` is plain numbers with no padding. An address must be aligned to [`access_bytes`](super::access_bytes) of what
+//! is moved, which for `N` lanes is their whole size, up to 16 bytes.
+
+use super::backend;
+use core::marker::PhantomData;
+
+/// A pointer to device memory.
+pub struct Global<T>(u64, PhantomData<T>);
+
+/// A pointer into the block's shared memory.
+pub struct Shared<T>(u32, PhantomData<T>);
+
+macro_rules! pointer {
+    ($name:ident, $address:ty, $offset:ty, $load:ident, $store:ident) => {
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<T> {}
+
+        impl<T: Copy> $name<T> {
+            #[inline(always)]
+            pub fn at(address: $address) -> Self {
+                Self(address, PhantomData)
+            }
+
+            /// The pointer `cells` further on. It may point anywhere until it is used.
+            #[inline(always)]
+            pub fn offset(self, cells: $offset) -> Self {
+                Self::at(self.0.wrapping_add((cells as $address).wrapping_mul(size_of::<T>() as $address)))
+            }
+
+            #[inline(always)]
+            pub fn cast<U: Copy>(self) -> $name<U> {
+                $name::at(self.0)
+            }
+
+            /// The same place, seen as `N` cells that move together.
+            #[inline(always)]
+            pub fn lanes<const N: usize>(self) -> $name<[T; N]> {
+                self.cast()
+            }
+
+            /// # Safety
+            /// The cell is in bounds, aligned and written, and no other thread may be writing it.
+            #[inline(always)]
+            pub unsafe fn read(self) -> T {
+                // SAFETY: passed on to the caller.
+                unsafe { backend::$load(self.0) }
+            }
+
+            /// # Safety
+            /// The cell is in bounds and aligned, and no other thread may be using it.
+            #[inline(always)]
+            pub unsafe fn write(self, value: T) {
+                // SAFETY: passed on to the caller.
+                unsafe { backend::$store(self.0, value) }
+            }
+        }
+    };
+}
+pointer!(Global, u64, i64, load_global, store_global);
+pointer!(Shared, u32, u32, load_shared, store_shared);
+
+impl<T: Copy> Global<T> {
+    /// How many cells this is past the last multiple of `lanes` cells.
+    #[inline(always)]
+    pub fn misalignment(self, lanes: usize) -> u32 {
+        self.0 as u32 / size_of::<T>() as u32 % lanes as u32
+    }
+
+    /// Reads through the read-only cache, which lets the load pass stores.
+    ///
+    /// # Safety
+    /// The cell is in bounds and aligned, and this kernel does not write it.
+    #[inline(always)]
+    pub unsafe fn read_constant(self) -> T {
+        // SAFETY: passed on to the caller.
+        unsafe { backend::load_constant(self.0) }
+    }
+}
+
+impl Global<u64> {
+    /// # Safety
+    /// The cell is in bounds and aligned, and this kernel touches it only atomically.
+    #[inline(always)]
+    pub unsafe fn atomic_add(self, value: u64) {
+        // SAFETY: passed on to the caller.
+        unsafe { backend::atomic_add(self.0, value) }
+    }
+}
+
+impl<T: Copy> Shared<T> {
+    /// The start of the shared memory that the launch asked for, aligned to 16 bytes.
+    #[inline(always)]
+    pub fn dynamic() -> Self {
+        Self::at(backend::dynamic_shared())
+    }
+}

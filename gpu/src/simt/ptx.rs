@@ -1,0 +1,171 @@
+//! The GPU side of `simt`: one instruction per function.
+
+#![allow(clippy::missing_safety_doc, reason = "the wrappers in `memory` state the contracts of loads and stores")]
+
+use super::access_bytes;
+use core::arch::{asm, global_asm, nvptx};
+use core::mem::MaybeUninit;
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: a trap only ends the kernel.
+    unsafe { nvptx::trap() }
+}
+
+macro_rules! registers {
+    ($($name:ident $intrinsic:ident),*) => {$(
+        #[inline(always)]
+        pub fn $name() -> u32 {
+            // SAFETY: reading a special register has no precondition.
+            unsafe { nvptx::$intrinsic() as _ }
+        }
+    )*};
+}
+registers!(thread_idx_x _thread_idx_x, thread_idx_y _thread_idx_y, block_idx_x _block_idx_x, block_idx_y _block_idx_y);
+registers!(block_dim_x _block_dim_x, block_dim_y _block_dim_y, grid_dim_x _grid_dim_x);
+
+/// Waits for the whole block, and makes its earlier writes visible.
+///
+/// # Safety
+/// Every thread of the block reaches this same call.
+#[inline(always)]
+pub unsafe fn sync_threads() {
+    // SAFETY: passed on to the caller.
+    unsafe { nvptx::_syncthreads() }
+}
+
+// Intrinsics, unlike `asm!`, are known to LLVM as convergent, so it will not copy them into branches.
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn shuffle_index(mask: u32, value: u32, lane: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    fn ballot(mask: u32, predicate: bool) -> u32;
+}
+
+/// The `value` of the given lane.
+///
+/// # Safety
+/// Every lane of the warp reaches this same call.
+#[inline(always)]
+pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
+    // SAFETY: passed on to the caller.
+    unsafe { shuffle_index(u32::MAX, value, lane, 31) }
+}
+
+/// Whether `predicate` holds in any lane.
+///
+/// # Safety
+/// Every lane of the warp reaches this same call.
+#[inline(always)]
+pub unsafe fn any(predicate: bool) -> bool {
+    // SAFETY: passed on to the caller.
+    unsafe { ballot(u32::MAX, predicate) != 0 }
+}
+
+/// Promises blocks of at most `THREADS`, and asks for few enough registers that `BLOCKS` fit a multiprocessor.
+///
+/// rustc has no attribute for this, so the builder moves the comment into the kernel's header.
+#[inline(always)]
+pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
+    // SAFETY: a comment does nothing.
+    unsafe { asm!("// header: .maxntid {} .minnctapersm {}", const THREADS, const BLOCKS, options(nomem, nostack)) }
+}
+
+/// Hides a constant from LLVM, which otherwise unrolls every loop whose length it knows.
+#[inline(always)]
+pub fn opaque(value: u32) -> u32 {
+    let hidden;
+    // SAFETY: a move between registers.
+    unsafe { asm!("mov.b32 {}, {};", out(reg32) hidden, in(reg32) value, options(pure, nomem, nostack)) };
+    hidden
+}
+
+#[inline(always)]
+pub fn print(_: core::fmt::Arguments) {}
+
+global_asm!(".extern .shared .align 16 .b8 dynamic_shared[];");
+
+#[inline(always)]
+pub fn dynamic_shared() -> u32 {
+    let address;
+    // SAFETY: takes an address and touches nothing.
+    unsafe { asm!("mov.u32 {}, dynamic_shared;", out(reg32) address, options(pure, nomem, nostack)) };
+    address
+}
+
+#[inline(always)]
+pub fn static_shared<const BYTES: usize>() -> u32 {
+    let address;
+    // SAFETY: declares an array in a scope of its own, and takes its address.
+    unsafe {
+        asm!("{{ .shared .align 16 .b8 array[{}]; mov.u32 {}, array; }}", const BYTES, out(reg32) address, options(nostack));
+    }
+    address
+}
+
+/// Through a Rust pointer the access would be generic, which is slower than one that names its memory space.
+macro_rules! loads {
+    ($($name:ident $op:literal $address:ident $class:ident),*) => {$(
+        #[inline(always)]
+        pub unsafe fn $name<T: Copy>(address: $address) -> T {
+            let mut value = MaybeUninit::<T>::uninit();
+            let width = access_bytes::<T>();
+            for piece in 0..size_of::<T>() / width {
+                let at = address + (piece * width) as $address;
+                let (mut a, mut b, mut c, mut d) = (0u32, 0u32, 0u32, 0u32);
+                // SAFETY: the caller vouches for the address, and the piece lies inside `value`.
+                unsafe {
+                    match width {
+                        1 => asm!(concat!($op, ".u8 {}, [{}];"), out(reg32) a, in($class) at, options(readonly, nostack)),
+                        2 => asm!(concat!($op, ".u16 {}, [{}];"), out(reg32) a, in($class) at, options(readonly, nostack)),
+                        4 => asm!(concat!($op, ".b32 {}, [{}];"), out(reg32) a, in($class) at, options(readonly, nostack)),
+                        8 => asm!(concat!($op, ".v2.b32 {{{}, {}}}, [{}];"),
+                            out(reg32) a, out(reg32) b, in($class) at, options(readonly, nostack)),
+                        _ => asm!(concat!($op, ".v4.b32 {{{}, {}, {}, {}}}, [{}];"),
+                            out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in($class) at, options(readonly, nostack)),
+                    }
+                    let target = value.as_mut_ptr().cast::<u8>().add(piece * width);
+                    target.copy_from_nonoverlapping([a, b, c, d].as_ptr().cast(), width);
+                }
+            }
+            // SAFETY: the pieces cover `T`, which is plain numbers.
+            unsafe { value.assume_init() }
+        }
+    )*};
+}
+loads!(load_global "ld.global" u64 reg64, load_constant "ld.global.nc" u64 reg64, load_shared "ld.shared" u32 reg32);
+
+macro_rules! stores {
+    ($($name:ident $op:literal $address:ident $class:ident),*) => {$(
+        #[inline(always)]
+        pub unsafe fn $name<T: Copy>(address: $address, value: T) {
+            let width = access_bytes::<T>();
+            for piece in 0..size_of::<T>() / width {
+                let at = address + (piece * width) as $address;
+                let mut words = [0u32; 4];
+                // SAFETY: the caller vouches for the address, and the piece lies inside `value`, which has no padding.
+                unsafe {
+                    let source = (&raw const value).cast::<u8>().add(piece * width);
+                    source.copy_to_nonoverlapping(words.as_mut_ptr().cast(), width);
+                    let [a, b, c, d] = words;
+                    match width {
+                        1 => asm!(concat!($op, ".u8 [{}], {};"), in($class) at, in(reg32) a, options(nostack)),
+                        2 => asm!(concat!($op, ".u16 [{}], {};"), in($class) at, in(reg32) a, options(nostack)),
+                        4 => asm!(concat!($op, ".b32 [{}], {};"), in($class) at, in(reg32) a, options(nostack)),
+                        8 => asm!(concat!($op, ".v2.b32 [{}], {{{}, {}}};"),
+                            in($class) at, in(reg32) a, in(reg32) b, options(nostack)),
+                        _ => asm!(concat!($op, ".v4.b32 [{}], {{{}, {}, {}, {}}};"),
+                            in($class) at, in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, options(nostack)),
+                    }
+                }
+            }
+        }
+    )*};
+}
+stores!(store_global "st.global" u64 reg64, store_shared "st.shared" u32 reg32);
+
+#[inline(always)]
+pub unsafe fn atomic_add(address: u64, value: u64) {
+    // SAFETY: the caller vouches for the address.
+    unsafe { asm!("red.global.add.u64 [{}], {};", in(reg64) address, in(reg64) value, options(nostack)) }
+}

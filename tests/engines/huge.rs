@@ -1,0 +1,72 @@
+//! Arrays whose indices do not fit in 32 bits. They need up to 20 GB of device memory, and are too slow for racecheck.
+
+use crate::{Outcome, Test, tests};
+use rustencil::reference::{FilterReference, Grid, Reference, index_of};
+use rustencil::{Arithmetic, Array, DType, Device, Filter, Mode, Scalar, View};
+use std::sync::{Arc, Mutex};
+
+pub const TESTS: &[Test] = tests![more_than_four_billion_cells];
+
+/// One at a time, to bound the memory.
+static TURN: Mutex<()> = Mutex::new(());
+
+/// A prime, so that an index which wraps at a power of two finds other values.
+const PERIOD: usize = 16_777_213;
+
+fn cell(position: usize) -> u8 {
+    ((position % PERIOD).wrapping_mul(2_654_435_761) >> 13) as u8
+}
+
+fn patterned(device: &Device, len: usize) -> Outcome<Array> {
+    let (period, mut array): (Vec<u8>, _) = ((0..PERIOD).map(cell).collect(), device.zeros(&[len], DType::U8)?);
+    for start in (0..len).step_by(PERIOD) {
+        let end = len.min(start + PERIOD);
+        array.view_mut().slice(0, start..end)?.write(&period[..end - start])?;
+    }
+    Ok(array)
+}
+
+/// Stretches at both ends, and across 2^31 and 2^32.
+fn positions(len: usize) -> Vec<usize> {
+    [0, (1 << 31) - 150, (1 << 32) - 150, len - 300]
+        .into_iter()
+        .flat_map(|start| start..start + 300)
+        .filter(|&at| at < len)
+        .collect()
+}
+
+fn fetch(view: View, position: usize) -> u8 {
+    let index = index_of(position, view.shape());
+    index.iter().enumerate().fold(view, |view, (axis, &i)| view.slice(axis, i..i + 1).unwrap()).to_vec().unwrap()[0]
+}
+
+/// `position` maps the view's cells to the pattern's.
+fn check(filter: &Filter, input: View, position: impl Fn(usize) -> usize + Send + Sync) -> Outcome {
+    let result = filter.apply(input)?;
+    let grid = |cell| Grid { shape: input.shape().into(), dtype: DType::U8, cell };
+    let reference = FilterReference::new(filter, grid(Arc::new(|at| Scalar::from(cell(position(at))))));
+    Ok(reference
+        .check(&grid(Arc::new(|at| fetch(result.view(), at).into())), &positions(input.shape().iter().product()))?)
+}
+
+fn more_than_four_billion_cells(device: &Device) -> Outcome {
+    let (_turn, len) = (TURN.lock(), (1 << 32) + 70_001);
+    let array = patterned(device, len)?;
+    let reversed = array.view().slice_by(0, 0..len, -1)?;
+    for filter in [Filter::mean(7).mode(Mode::Wrap), Filter::mean(129), Filter::mean(5001)] {
+        check(&filter, array.view(), |at| at)?;
+        // Backwards, the same work falls to the general kernels.
+        check(&filter, reversed, |at| len - 1 - at)?;
+    }
+    for (right, mirrored) in [(array.view(), false), (reversed, true)] {
+        let sum = Arithmetic::add().apply(&array, right)?;
+        for at in positions(len) {
+            assert_eq!(
+                fetch(sum.view(), at),
+                cell(at).wrapping_add(cell(if mirrored { len - 1 - at } else { at })),
+                "cell {at}"
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! One suite that checks every engine against the reference.
+//!
+//! Tests named `cuda::` run where there is a GPU, and show as ignored elsewhere; `RUSTENCIL_REQUIRE_GPU=1` makes them
+//! fail instead. `RUSTENCIL_SEED=N` draws other random cases.
+
+mod arithmetic;
+mod arrays;
+mod examples;
+mod filters;
+mod huge;
+mod lessons;
+mod library;
+
+use libtest_mimic::{Arguments, Trial};
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use rustencil::{Device, Limits};
+use rustencil_link as _;
+use std::collections::HashMap;
+use std::fmt::Debug;
+use std::sync::{Arc, LazyLock};
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+type Test = (&'static str, fn(&Device) -> Outcome);
+
+/// Lists functions with their names.
+macro_rules! tests {
+    ($($name:ident),* $(,)?) => { &[$((stringify!($name), $name)),*] };
+}
+use tests;
+
+/// A random request that can check itself.
+trait Case: Debug + Send + Sync {
+    /// The kernels that it launches.
+    fn kernels(&self, device: &Device) -> Vec<&'static str>;
+    fn check(&self, device: &Device) -> Outcome;
+}
+
+fn runner(cases: u32) -> TestRunner {
+    let seed = std::env::var("RUSTENCIL_SEED").map_or(1, |seed| seed.parse().expect("RUSTENCIL_SEED is a number"));
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_time: 20_000,
+        ..Config::default()
+    })
+}
+
+fn property(cases: u32, strategy: impl Strategy<Value: Case>, device: &Device) -> Outcome {
+    let result =
+        runner(cases).run(&strategy, |case| case.check(device).map_err(|error| TestCaseError::fail(error.to_string())));
+    Ok(result.map_err(|error| error.to_string())?)
+}
+
+const CASES_PER_KERNEL: usize = 6;
+
+/// Random cases, sorted by the kernels that they reach. Planning is cheap, so even a rare kernel gets its share.
+static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(|| {
+    let (mut runner, device) = (runner(0), Device::emulator());
+    let any = prop_oneof![
+        8 => filters::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
+        1 => arithmetic::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
+    ];
+    let drawn = (0..40_000).map(|_| any.new_tree(&mut runner).unwrap().current());
+    let mut cases: HashMap<_, Vec<_>> = HashMap::new();
+    for case in lessons::cases().chain(drawn) {
+        let mut kernels = case.kernels(&device);
+        kernels.dedup();
+        for kernel in kernels {
+            let cases = cases.entry(kernel).or_default();
+            cases.extend((cases.len() < CASES_PER_KERNEL).then(|| case.clone()));
+        }
+    }
+    cases
+});
+
+fn kernel(name: &str, device: &Device) -> Outcome {
+    for case in BY_KERNEL.get(name).ok_or("no test reaches this kernel")? {
+        assert!(case.kernels(device).contains(&name), "{case:?} does not reach the kernel on {device}");
+        case.check(device).map_err(|error| format!("{error}\n{case:?}"))?;
+    }
+    Ok(())
+}
+
+/// The tests of one engine.
+struct Suite {
+    engine: &'static str,
+    device: Result<Device, String>,
+    trials: Vec<Trial>,
+}
+
+impl Suite {
+    fn new(engine: &'static str, device: rustencil::Result<Device>) -> Self {
+        Self { engine, device: device.map_err(|cause| cause.to_string()), trials: Vec::new() }
+    }
+
+    fn add(&mut self, name: &str, test: impl FnOnce(&Device) -> Outcome + Send + 'static) {
+        let ignored = self.device.is_err() && std::env::var("RUSTENCIL_REQUIRE_GPU").as_deref() != Ok("1");
+        let device = self.device.clone();
+        let trial = Trial::test(format!("{}::{name}", self.engine), move || Ok(test(&device?)?));
+        self.trials.push(trial.with_ignored_flag(ignored));
+    }
+
+    fn group(mut self, group: &str, tests: &[Test]) -> Self {
+        tests.iter().for_each(|&(name, test)| self.add(&format!("{group}::{name}"), test));
+        self
+    }
+
+    fn random(mut self, cases: u32) -> Self {
+        self.add("random::filters", move |device| property(cases, filters::case(), device));
+        self.add("random::arithmetic", move |device| property(cases / 2, arithmetic::case(), device));
+        self
+    }
+
+    fn kernels(mut self) -> Self {
+        rustencil_gpu::entry::all()
+            .for_each(|entry| self.add(&format!("kernel::{}", entry.name), |device| kernel(entry.name, device)));
+        self
+    }
+
+    fn fixed(self) -> Self {
+        self.group("example", examples::TESTS).group("library", library::TESTS)
+    }
+}
+
+fn main() {
+    let suites = [
+        Suite::new("cpu", Ok(Device::cpu())).fixed().random(3000).group("lesson", lessons::ON_CPU),
+        Suite::new("emulator", Ok(Device::emulator())).fixed().random(600).kernels(),
+        // Small arrays meet these limits as huge ones meet a GPU's.
+        Suite::new("cramped", Ok(Device::emulator_with(Limits { blocks: 3, shared_bytes: 9000 }))).random(200),
+        Suite::new("cuda", Device::cuda(0)).fixed().random(1500).kernels().group("huge", huge::TESTS),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flat_map(|suite| suite.trials).collect()).exit();
+}

@@ -31,6 +31,9 @@ pub trait Number: Copy + PartialOrd + Send + Sync + 'static {
     fn fused(self, factor: Self, addend: Self) -> Self;
     /// The nearest whole number, ties to even.
     fn rounded(self) -> Self;
+    /// The smaller and the larger of two. Of a float and NaN, each gives the float.
+    fn lesser(self, other: Self) -> Self;
+    fn greater(self, other: Self) -> Self;
 
     #[inline(always)]
     fn plus(self, other: Self) -> Self {
@@ -60,6 +63,16 @@ macro_rules! casts {
         const ZERO: Self = 0 as $type;
         const ONE: Self = 1 as $type;
         casts!(@ from_i64 i64, from_u64 u64);
+
+        #[inline(always)]
+        fn lesser(self, other: Self) -> Self {
+            self.min(other)
+        }
+
+        #[inline(always)]
+        fn greater(self, other: Self) -> Self {
+            self.max(other)
+        }
 
         #[inline(always)]
         fn cast<U: Number>(self) -> U {

@@ -2,8 +2,6 @@
 
 /// Threads in a block of a general kernel.
 pub const GENERAL_THREADS: u32 = 128;
-/// Blocks per multiprocessor. Without this bound the assembler keeps every argument in a register, 150 in all.
-pub const GENERAL_BLOCKS: u32 = 8;
 
 /// The most threads in a block of the element-wise kernel.
 pub const ROW_THREADS: u32 = 256;
@@ -12,8 +10,13 @@ pub const ROW_VECTORS: usize = 2;
 
 /// The most threads in a block of the short-window line kernel.
 pub const LINE_THREADS: u32 = 128;
-/// Vectors of outputs per thread. Each weight that is fetched and tested serves them all.
+/// Vectors of outputs per thread, which share the cost of finding the tile.
 pub const LINE_VECTORS: usize = 4;
+
+/// How many of those advance together, sharing each weight. Four of 64-bit sums took 103 registers, and ran at 0.79.
+pub const fn line_vectors_together(vector_bytes: usize) -> usize {
+    if vector_bytes > 16 { 2 } else { 4 }
+}
 
 /// Threads in a block of the long-window line kernels, each of which owns a chunk: as few as keep the halo small.
 pub const SCAN_THREADS: [u32; 3] = [128, 256, 512];

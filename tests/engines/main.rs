@@ -77,8 +77,11 @@ static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(||
 });
 
 fn kernel(name: &str, device: &Device) -> Outcome {
-    for case in BY_KERNEL.get(name).ok_or("no test reaches this kernel")? {
-        assert!(case.kernels(device).contains(&name), "{case:?} does not reach the kernel on {device}");
+    // A device with other limits plans a few cases differently.
+    let cases: Vec<_> =
+        BY_KERNEL.get(name).into_iter().flatten().filter(|case| case.kernels(device).contains(&name)).collect();
+    assert!(!cases.is_empty(), "no test reaches this kernel on {device}");
+    for case in cases {
         case.check(device).map_err(|error| format!("{error}\n{case:?}"))?;
     }
     Ok(())

@@ -10,6 +10,9 @@ use std::collections::BTreeMap;
 /// The comment through which a kernel adds directives to its own header.
 const HEADER: &str = "// header:";
 
+/// The name by which a kernel takes the address of its last parameter.
+const ARGUMENTS: &str = "kernel_arguments";
+
 /// A function, a variable or a declaration at the top level.
 struct Item {
     name: String,
@@ -73,7 +76,8 @@ fn module(kernel: &Item, items: &[Item]) -> Result<String, Error> {
     for (number, item) in needed.iter().enumerate().skip(1).filter(|(_, item)| !item.text.starts_with(".extern")) {
         text = text.replace(&item.name, &format!("item_{number}_"));
     }
-    Ok(text)
+    let last = kernel.text.lines().take_while(|&line| line != ")").filter(|line| line.starts_with(".param")).count();
+    Ok(text.replace(ARGUMENTS, &format!("{}_param_{}", kernel.name, last.saturating_sub(1))))
 }
 
 #[cfg(test)]

@@ -32,13 +32,12 @@ pub fn convert<A: Number, U: Number>(value: A, losses: &mut Losses) -> U {
         losses.clipped = losses.clipped.wrapping_add(u32::from(whole < U::LOWEST.cast() || whole >= half.plus(half)));
         return whole.cast();
     }
-    let (low, high) = (value.cast::<i128>() < U::LOWEST.cast(), value.cast::<i128>() > U::HIGHEST.cast());
-    losses.clipped = losses.clipped.wrapping_add(u32::from(low || high));
-    match (low, high) {
-        (true, _) => U::LOWEST,
-        (_, true) => U::HIGHEST,
-        _ => value.cast(),
-    }
+    // The ends of the range that both types share. In the value's own width, clamping takes no branch.
+    let low: A = U::LOWEST.cast::<i128>().max(A::LOWEST.cast()).cast();
+    let high: A = U::HIGHEST.cast::<i128>().min(A::HIGHEST.cast()).cast();
+    let fitted = value.greater(low).lesser(high);
+    losses.clipped = losses.clipped.wrapping_add(u32::from(fitted != value));
+    fitted.cast()
 }
 
 /// The exact quotient of two integers, rounded half to even. The divisor is positive.

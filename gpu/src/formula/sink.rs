@@ -51,6 +51,20 @@ impl Sink {
         self.cell(fold.outcome(None, self, U::IS_FLOAT), losses)
     }
 
+    /// Compiles `work` once for means and once for the rest, so that its cells need no test each.
+    #[inline(always)]
+    pub fn specialised<R>(&self, work: impl FnOnce(&Self) -> R) -> R {
+        if self.mean { work(&Self { mean: true, ..*self }) } else { work(&Self { mean: false, ..*self }) }
+    }
+
+    #[inline(always)]
+    pub fn finish_all<F: Fold, U: Number, const N: usize>(&self, folds: [F; N], losses: &mut Losses) -> [U; N] {
+        self.specialised(
+            #[inline(always)]
+            |sink| folds.map(|fold| sink.finish(fold, losses)),
+        )
+    }
+
     #[inline(always)]
     pub fn cell<A: Number, U: Number>(&self, outcome: Outcome<A>, losses: &mut Losses) -> U {
         match outcome {

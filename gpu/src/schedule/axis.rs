@@ -4,9 +4,10 @@ use super::{losses, typed};
 use crate::args::{AxisArgs, Buffers};
 use crate::boundary::Place;
 use crate::formula::{CHUNK, Fold, Losses};
+use crate::layout::Axis;
 use crate::number::Number;
-use crate::simt::{Global, thread};
-use crate::tuning::{GENERAL_BLOCKS, GENERAL_THREADS};
+use crate::simt::{Global, argument, thread};
+use core::mem::offset_of;
 
 /// One job's line of the array, and its position on that line.
 struct Job {
@@ -21,14 +22,13 @@ impl Job {
         let (inner, rest) = (job % args.inner_jobs, job / args.inner_jobs);
         let mut found = Self { line: Place::At(0), output: 0, position: (rest % args.along_jobs) as i64 };
         let mut line = inner + rest / args.along_jobs * args.inner_jobs;
-        for other in 0..args.others.len() {
-            if other < args.other_count as usize {
-                let axis = &args.others[other];
-                let index = (line % axis.len as u64) as i64;
-                line /= axis.len as u64;
-                found.line = found.line.and(axis.place(index));
-                found.output += index * axis.output_stride;
-            }
+        for other in 0..args.other_count {
+            // SAFETY: the plan filled in that many axes.
+            let axis: Axis = unsafe { argument(args, offset_of!(AxisArgs, others), other) };
+            let index = (line % axis.len as u64) as i64;
+            line /= axis.len as u64;
+            found.line = found.line.and(axis.place(index));
+            found.output += index * axis.output_stride;
         }
         found
     }
@@ -44,7 +44,6 @@ impl Job {
 /// A thread merges one window from left to right, with weights if there are any.
 #[inline(always)]
 pub unsafe fn direct<F: Fold>(buffers: &Buffers, args: &AxisArgs) {
-    thread::launch_bounds::<GENERAL_THREADS, GENERAL_BLOCKS>();
     let mut lost = Losses::default();
     thread::grid_stride(args.jobs, |job| {
         let job = Job::new(args, job);
@@ -70,7 +69,6 @@ pub unsafe fn direct<F: Fold>(buffers: &Buffers, args: &AxisArgs) {
 #[inline(always)]
 pub unsafe fn scan<F: Fold>(buffers: &Buffers, args: &AxisArgs) {
     let (chunk, rest) = (i64::from(thread::opaque(CHUNK as u32)), i64::from(args.split.rest));
-    thread::launch_bounds::<GENERAL_THREADS, GENERAL_BLOCKS>();
     let mut lost = Losses::default();
     thread::grid_stride(args.jobs, |index| {
         let job = Job::new(args, index);

@@ -1,11 +1,12 @@
 //! The general element-wise kernel: any layout, broadcast and operand types, one cell per job.
 
 use super::losses;
-use crate::args::{Buffers, CellArgs};
+use crate::args::{Buffers, CellArgs, CellAxis};
 use crate::formula::{Losses, Outcome, Source, operand};
 use crate::number::Number;
-use crate::simt::{Global, thread};
+use crate::simt::{Global, argument, thread};
 use crate::with_dtype;
+use core::mem::offset_of;
 
 /// `T` is the result type.
 #[inline(always)]
@@ -13,13 +14,12 @@ pub unsafe fn run<T: Number>(buffers: &Buffers, args: &CellArgs) {
     let mut lost = Losses::default();
     thread::grid_stride(args.cells, |mut cell| {
         let mut offsets = [0; 3];
-        for axis in 0..args.axes.len() {
-            if axis < args.rank as usize {
-                let axis = &args.axes[axis];
-                let index = (cell % axis.len as u64) as i64;
-                cell /= axis.len as u64;
-                offsets = core::array::from_fn(|i| offsets[i] + index * axis.strides[i]);
-            }
+        for axis in 0..args.rank {
+            // SAFETY: the plan filled in that many axes.
+            let axis: CellAxis = unsafe { argument(args, offset_of!(CellArgs, axes), axis) };
+            let index = (cell % axis.len as u64) as i64;
+            cell /= axis.len as u64;
+            offsets = core::array::from_fn(|i| offsets[i] + index * axis.strides[i]);
         }
         let mut load = |address: u64, source: &Source, offset: i64| {
             // SAFETY: the offset is a cell of the operand. In place, only this thread writes it, and only later.

@@ -143,7 +143,7 @@ impl<T: Number, U: Number, const V: usize> Line<'_, T, U, V> {
         // SAFETY: owned cells are in the output, and the stretch starts on an aligned vector.
         unsafe {
             if first >= owned.start && first + V as u32 <= owned.end {
-                return target.lanes().write(folds.map(|fold| self.args.sink.finish::<F, U>(fold, lost)));
+                return target.lanes().write(self.args.sink.finish_all::<F, U, V>(folds, lost));
             }
             // A rolled loop, with the folds moving past it, keeps this rare path to one copy of `finish`.
             let mut folds = folds;

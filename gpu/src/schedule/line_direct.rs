@@ -9,7 +9,7 @@ use crate::args::{Buffers, LineArgs};
 use crate::formula::{Fold, Losses};
 use crate::number::Number;
 use crate::simt::{Global, Shared, thread};
-use crate::tuning::{LINE_THREADS, LINE_VECTORS};
+use crate::tuning::{LINE_THREADS, LINE_VECTORS, line_vectors_together};
 
 /// Cells of `T` are staged as `S`, merged as `F` and stored as `U`.
 #[inline(always)]
@@ -38,38 +38,40 @@ pub unsafe fn run<T: Number, S: Fold, F: Fold + From<S>, U: Number, const V: usi
         thread::sync_threads(); // Neighbours are about to read what this thread wrote.
     }
 
-    // SAFETY: `vectors + groups` vectors were staged, and nothing writes shared memory after the barrier.
-    let staged = |vector: u32| unsafe { tile.lanes::<V>().offset(vector).read() }.map(F::from);
-    let mine: [u32; LINE_VECTORS] = core::array::from_fn(|i| thread::thread_idx_x() + i as u32 * threads);
-    let mut folds = [[F::EMPTY; V]; LINE_VECTORS];
-    let mut near = mine.map(staged);
-    for group in 0..groups {
-        let far = mine.map(|vector| staged(vector + group + 1));
-        // SAFETY: `groups` vectors of weights were written before the barrier.
-        let weights = unsafe { weights.lanes::<V>().offset(group).read() };
-        for tap in 0..V {
-            if weights[tap] != F::Number::ZERO {
-                for i in 0..LINE_VECTORS {
-                    for lane in 0..V {
+    let results = line.results(start, 0..vectors * V as u32);
+    let mut lost = Losses::default();
+    let together = line_vectors_together(V * size_of::<F>());
+    let rounds = (LINE_VECTORS / together) as u32;
+    for round in 0..if rounds > 1 { thread::opaque(rounds) } else { 1 } {
+        let mine = |i: usize| thread::thread_idx_x() + (round * together as u32 + i as u32) * threads;
+        // SAFETY: `vectors + groups` vectors were staged, and nothing writes shared memory after the barrier.
+        let staged = |vector: u32| unsafe { tile.lanes::<V>().offset(vector).read() };
+        let mut folds = [[F::EMPTY; V]; LINE_VECTORS];
+        let mut near = [[S::EMPTY; V]; LINE_VECTORS];
+        (0..together).for_each(|i| near[i] = staged(mine(i)));
+        for group in 0..groups {
+            let mut far = near;
+            (0..together).for_each(|i| far[i] = staged(mine(i) + group + 1));
+            // SAFETY: `groups` vectors of weights were written before the barrier.
+            let weights = unsafe { weights.lanes::<V>().offset(group).read() };
+            for tap in 0..V {
+                if weights[tap] != F::Number::ZERO {
+                    for (i, lane) in (0..together * V).map(|cell| (cell / V, cell % V)) {
                         let cell = if lane + tap < V { near[i][lane + tap] } else { far[i][lane + tap - V] };
-                        folds[i][lane] = folds[i][lane].weigh(cell, weights[tap]);
+                        folds[i][lane] = folds[i][lane].weigh(cell.into(), weights[tap]);
                     }
                 }
             }
+            near = far;
         }
-        near = far;
+        for i in 0..together {
+            // SAFETY: the threads' vectors are distinct.
+            unsafe { line.store(&results, mine(i), folds[i], &mut lost) };
+        }
     }
-
-    let results = line.results(start, 0..vectors * V as u32);
-    let mut lost = Losses::default();
-    // SAFETY: the threads' vectors are distinct, and a block returns early only as a whole.
-    unsafe {
-        for i in 0..LINE_VECTORS {
-            line.store(&results, mine[i], folds[i], &mut lost);
-        }
-        if !U::IS_FLOAT {
-            losses::report(buffers, lost);
-        }
+    if !U::IS_FLOAT {
+        // SAFETY: a block returns early only as a whole.
+        unsafe { losses::report(buffers, lost) };
     }
 }
 

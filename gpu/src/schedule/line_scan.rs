@@ -63,7 +63,12 @@ pub unsafe fn totals<T: Number, F: Fold, const V: usize>(buffers: &Buffers, args
 /// Finishes the windows that start in the block's chunks.
 #[inline(always)]
 pub unsafe fn scan<T: Number, F: Fold, U: Number, const V: usize>(buffers: &Buffers, args: &LineArgs) {
-    thread::launch_bounds::<MOST_THREADS, 1>();
+    // A second block loads while the first computes. Wider folds need the registers themselves.
+    if size_of::<F>() <= 4 {
+        thread::launch_bounds::<MOST_THREADS, 2>();
+    } else {
+        thread::launch_bounds::<MOST_THREADS, 1>();
+    }
     let line = Line::<T, U, V>::of_block(buffers, args);
     let (channels, own, split) = (args.channels.value, args.tile_chunks, &args.split);
     let (chunk, channel) = args.channels.split(thread::thread_idx_x());

@@ -101,3 +101,15 @@ impl<T: Copy> Shared<T> {
         Self::at(backend::dynamic_shared())
     }
 }
+
+/// Item `index` of the array that starts `offset` bytes into the kernel's arguments.
+///
+/// rustc passes arguments as values, so plain indexing by a variable would copy them all to local memory.
+///
+/// # Safety
+/// `args` is the kernel's last parameter, and holds such an item. `T` is a whole number of 4-byte words.
+#[inline(always)]
+pub unsafe fn argument<A, T: Copy>(args: &A, offset: usize, index: u32) -> T {
+    // SAFETY: passed on to the caller.
+    unsafe { backend::load_argument(args, offset as u32 + index * size_of::<T>() as u32) }
+}

@@ -164,6 +164,24 @@ macro_rules! stores {
 }
 stores!(store_global "st.global" u64 reg64, store_shared "st.shared" u32 reg32);
 
+/// The builder replaces `kernel_arguments` by the name of the kernel's last parameter.
+#[inline(always)]
+pub unsafe fn load_argument<A, T: Copy>(_: &A, offset: u32) -> T {
+    let mut value = MaybeUninit::<T>::uninit();
+    // SAFETY: the caller vouches for the offset, and the words cover `T`.
+    unsafe {
+        let start: u64;
+        asm!("mov.u64 {}, kernel_arguments;", out(reg64) start, options(pure, nomem, nostack));
+        for word in 0..size_of::<T>() / 4 {
+            let at = start + u64::from(offset) + 4 * word as u64;
+            let bits: u32;
+            asm!("ld.param.b32 {}, [{}];", out(reg32) bits, in(reg64) at, options(pure, nomem, nostack));
+            value.as_mut_ptr().cast::<u32>().add(word).write(bits);
+        }
+        value.assume_init()
+    }
+}
+
 #[inline(always)]
 pub unsafe fn atomic_add(address: u64, value: u64) {
     // SAFETY: the caller vouches for the address.

@@ -59,12 +59,12 @@ pub unsafe fn run<T: Number>(job: &CellJob, addresses: [u64; 3]) -> Totals {
 
 #[multiversion(targets("x86_64+avx2+fma"))]
 unsafe fn load<T: Number>(source: &Source, row: Row, values: &mut [T], missing: &mut [bool]) -> Losses {
-    let (source, mut lost) = (*source, Losses::default());
+    let (source, missing, mut lost) = (*source, &mut missing[..values.len()], Losses::default());
     // SAFETY: the caller's piece has this many cells, of the source's type.
     with_dtype!(source.dtype, S => unsafe {
-        row.read(values.iter_mut().zip(missing), #[inline(always)] |(value, missing), cell: S| {
+        row.read(values.len(), #[inline(always)] |i, cell: S| {
             let converted = operand(cell, &source, &mut lost);
-            (*value, *missing) = (converted.unwrap_or(T::ZERO), *missing | converted.is_none());
+            (values[i], missing[i]) = (converted.unwrap_or(T::ZERO), missing[i] | converted.is_none());
         })
     });
     lost
@@ -73,17 +73,17 @@ unsafe fn load<T: Number>(source: &Source, row: Row, values: &mut [T], missing: 
 #[multiversion(targets("x86_64+avx2+fma"))]
 unsafe fn store<T: Number>(operation: Operation, sink: &Sink, operands: &Operands<T>, len: usize, row: Row) -> Losses {
     let (sink, mut lost) = (*sink, Losses::default());
-    let cells = operands.values[0][..len].iter().zip(&operands.values[1]).zip(&operands.missing);
+    let (left, right, missing) = (&operands.values[0][..len], &operands.values[1][..len], &operands.missing[..len]);
     // A loop per operation, so that each vectorises.
     macro_rules! loops {
         ($($operation:ident)*) => {
             match operation {$(
                 // SAFETY: the caller's piece has this many cells of `T`.
                 Operation::$operation => unsafe {
-                    row.write(cells.map(#[inline(always)] |((&left, &right), &missing)| -> T {
-                        let outcome = if missing { Outcome::Missing } else { Operation::$operation.apply(left, right, &mut lost) };
+                    row.write(len, #[inline(always)] |i| -> T {
+                        let outcome = if missing[i] { Outcome::Missing } else { Operation::$operation.apply(left[i], right[i], &mut lost) };
                         sink.cell(outcome, &mut lost)
-                    }))
+                    })
                 },
             )*}
         };

@@ -14,33 +14,45 @@ pub struct Row {
 }
 
 impl Row {
-    /// Calls `visit` with each item and its cell. Contiguous rows get a loop of their own, which vectorises.
+    /// Calls `visit` with each index and its cell. Contiguous rows get a loop of their own, which vectorises.
+    ///
+    /// These are plain loops because an iterator's `fold` may not be inlined, and then loses the instruction set.
     #[inline(always)]
-    fn each<T, I>(self, items: impl Iterator<Item = I>, mut visit: impl FnMut(I, *mut T)) {
+    fn each<T>(self, len: usize, mut visit: impl FnMut(usize, *mut T)) {
         let first = (self.address as *mut T).wrapping_offset(self.offset as isize);
         if self.stride == 1 {
-            items.enumerate().for_each(|(i, item)| visit(item, first.wrapping_add(i)));
+            for i in 0..len {
+                visit(i, first.wrapping_add(i));
+            }
         } else {
-            items
-                .enumerate()
-                .for_each(|(i, item)| visit(item, first.wrapping_offset(i as isize * self.stride as isize)));
+            for i in 0..len {
+                visit(i, first.wrapping_offset((i as isize).wrapping_mul(self.stride as isize)));
+            }
         }
     }
 
     /// # Safety
-    /// The row has as many cells of `T` as there are items, and no other thread is writing them.
+    /// The row has `len` cells of `T`, and no other thread is writing them.
     #[inline(always)]
-    pub unsafe fn read<T: Copy, I>(self, items: impl Iterator<Item = I>, mut take: impl FnMut(I, T)) {
+    pub unsafe fn read<T: Copy>(self, len: usize, mut take: impl FnMut(usize, T)) {
         // SAFETY: passed on to the caller.
-        self.each(items, |item, cell: *mut T| take(item, unsafe { cell.read() }));
+        self.each(
+            len,
+            #[inline(always)]
+            |i, cell: *mut T| take(i, unsafe { cell.read() }),
+        );
     }
 
     /// # Safety
-    /// The row has as many cells of `T` as there are values, and no other thread is using them.
+    /// The row has `len` cells of `T`, and no other thread is using them.
     #[inline(always)]
-    pub unsafe fn write<T: Copy>(self, values: impl Iterator<Item = T>) {
+    pub unsafe fn write<T: Copy>(self, len: usize, mut make: impl FnMut(usize) -> T) {
         // SAFETY: passed on to the caller.
-        self.each(values, |value, cell: *mut T| unsafe { cell.write(value) });
+        self.each(
+            len,
+            #[inline(always)]
+            |i, cell: *mut T| unsafe { cell.write(make(i)) },
+        );
     }
 }
 
@@ -53,7 +65,7 @@ pub unsafe fn load<F: Fold>(source: &Source, row: Row, folds: &mut [F]) {
         // No plan sums floats as integers.
         if const { !T::IS_FLOAT || F::Number::IS_FLOAT } {
             // SAFETY: passed on to the caller.
-            unsafe { row.read(folds.iter_mut(), #[inline(always)] |fold, cell: T| *fold = source.lift(cell)) }
+            unsafe { row.read(folds.len(), #[inline(always)] |i, cell: T| folds[i] = source.lift(cell)) }
         }
     });
 }
@@ -62,8 +74,10 @@ pub unsafe fn load<F: Fold>(source: &Source, row: Row, folds: &mut [F]) {
 /// As for [`Row::write`], with the sink's type.
 #[multiversion(targets("x86_64+avx2+fma"))]
 pub unsafe fn store<F: Fold>(sink: &Sink, folds: &[F], row: Row) -> Losses {
-    let (sink, mut lost) = (*sink, Losses::default());
-    // SAFETY: passed on to the caller.
-    with_dtype!(sink.dtype, U => unsafe { row.write(folds.iter().map(#[inline(always)] |&fold| sink.finish::<F, U>(fold, &mut lost))) });
+    let mut lost = Losses::default();
+    with_dtype!(sink.dtype, U => sink.specialised(#[inline(always)] |sink| {
+        // SAFETY: passed on to the caller.
+        unsafe { row.write(folds.len(), #[inline(always)] |i| sink.finish::<F, U>(folds[i], &mut lost)) }
+    }));
     lost
 }

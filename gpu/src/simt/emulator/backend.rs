@@ -115,6 +115,15 @@ pub unsafe fn store_global<T: Copy>(address: u64, value: T) {
     unsafe { (address as *mut T).write_unaligned(value) }
 }
 
+pub unsafe fn load_argument<A, T: Copy>(args: &A, offset: u32) -> T {
+    let (address, bytes) = (offset.into(), size_of::<T>());
+    check(aligned("parameter", address, align_of::<T>()));
+    let inside = offset as usize + bytes <= size_of::<A>();
+    check(if inside { Ok(()) } else { Err(Mistake::OutOfBounds { space: "parameter", address, bytes }) });
+    // SAFETY: the bytes lie in `args`, where the caller says that there is a `T`.
+    unsafe { core::ptr::from_ref(args).byte_add(offset as usize).cast::<T>().read() }
+}
+
 pub unsafe fn atomic_add(address: u64, value: u64) {
     // SAFETY: both accesses are checked, and no other thread runs between them.
     unsafe { store_global(address, load_global::<u64>(address) + value) }

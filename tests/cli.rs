@@ -119,6 +119,7 @@ fn a_single_column_needs_no_name_and_its_blank_lines_are_missing_values() {
     let desk = Desk::new(&[("named.csv", b"x\n1\n\n3\n\n\n"), ("bare.csv", b"1\r\n\r\n3")]);
     assert_eq!(desk.ok("mean named.csv --size 3 --nan omit"), "x,x_mean\n1,1.0\n,2.0\n3,3.0\n");
     assert_eq!(desk.ok("mul bare.csv --with -2"), "1,-2.0\r\n,\r\n3,-6.0\r\n");
+    assert!(desk.run("mul bare.csv --with 2").2.contains("the first line is read as data"));
 }
 
 #[test]
@@ -135,6 +136,7 @@ fn bad_tables_name_the_file_the_line_and_the_column() {
         ("word.csv", b"a,b\r\n1,2\r\n\r\n3,oops\r\n"),
         ("short.csv", b"a,b\n1,2\n3\n"),
         ("quote.csv", b"b,a\n1,\"x\n2,y\n3,z\n"),
+        ("inch.csv", b"b,a,c\n1,5\" pipe,\"y\n3,z,q\n"),
         ("twice.csv", b"b,b\n1,2\n"),
         ("empty.csv", b""),
         ("binary.csv", b"\x89PNG\0\0"),
@@ -143,6 +145,7 @@ fn bad_tables_name_the_file_the_line_and_the_column() {
         ("word", "word.csv: line 4, column \"b\": \"oops\" is not a number"),
         ("short", "short.csv: line 3 has 1 fields, and the first line has 2"),
         ("quote", "quote.csv: line 2: a quote is never closed"),
+        ("inch", "inch.csv: line 2: a quote is never closed"),
         ("twice", "more than one column"),
         ("empty", "the file is empty"),
         ("binary", "neither NPY nor UTF-8"),
@@ -197,7 +200,9 @@ fn a_failure_leaves_the_old_output_whole() {
     desk.fails("sum x.csv --size 1 -o out.xyz", 2, ".npy or .csv");
     desk.fails("sum x.csv --size 1 -o nowhere/out.csv", 1, "nowhere/out.csv");
     desk.fails("sum x.csv --size -3", 2, "-3");
-    desk.fails("correlate x.csv --weights 1,x", 2, "\"x\" is not a number");
+    desk.fails("correlate x.csv --weights 1,x", 2, "row 1, column 2: \"x\" is not a number");
+    desk.fails("correlate x.csv --weights 1;;1", 2, "row 2 has 0 numbers");
+    desk.fails("mul x.csv --with 1e-60 --dtype f32", 2, "operand 1e-60 is outside f32");
     assert_eq!((desk.read("out.csv"), fs::read_dir(desk.0.path()).unwrap().count()), (b"old".into(), 3));
 }
 

@@ -1,8 +1,8 @@
 //! Element-wise arithmetic: the request and its checks.
 
-use crate::error::{ensure, invalid};
+use crate::error::invalid;
 use crate::plan::{CellJob, Job, merged, sink_for, source_for};
-use crate::scalar::{float_for, promote, range};
+use crate::scalar::{float_for, promote};
 use crate::{Array, DType, Plan, Report, Result, Scalar, View, ViewMut};
 use rustencil_gpu::args::CellAxis;
 use rustencil_gpu::formula::Operation;
@@ -108,7 +108,7 @@ impl Arithmetic {
         Ok((shape, self.dtype.unwrap_or(promoted)))
     }
 
-    /// Computes a new array, and waits for it.
+    /// Computes a new array, and waits for it. To learn how many integers wrapped, use [`Self::apply_into`].
     pub fn apply<'a>(&self, left: impl Into<View<'a>>, right: impl Into<Operand<'a>>) -> Result<Array> {
         let (left, right) = (left.into(), right.into());
         let (shape, dtype) = self.output(left, right)?;
@@ -186,7 +186,5 @@ fn operand_bits(value: Scalar, dtype: DType) -> Result<Bits> {
         Scalar::Float(value) if !dtype.is_float() => Scalar::Float(value.round_ties_even()),
         _ => value,
     };
-    let bits = rounded.as_cell(dtype);
-    ensure!(bits.is_some(), "operand {value} is outside {dtype}, which holds {:?}; choose a wider dtype", range(dtype));
-    Ok(bits.unwrap_or_default())
+    rounded.as_cell(dtype).ok_or_else(|| invalid!("operand {value} is outside {dtype}'s range; choose a wider dtype"))
 }

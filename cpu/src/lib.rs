@@ -14,6 +14,9 @@
 //! ```
 //!
 //! To repeat the same work without checking or allocating again, prepare a [`Plan`].
+//!
+//! With the default `cuda` feature, a program links the CUDA driver through `cust`, which needs a toolkit to build. To
+//! build without one and start without a driver, use the `rustencil-link` crate as `docs/architecture.md` describes.
 
 // Without an engine that launches kernels, nothing reads the launch plans.
 #![cfg_attr(not(any(feature = "cuda", feature = "emulator")), allow(dead_code, unused_variables))]

@@ -5,7 +5,7 @@ use rustencil_gpu::number::{Bits, Number};
 use rustencil_gpu::with_dtype;
 use std::fmt;
 
-/// A number that is not tied to a cell type. Every Rust number converts into one exactly.
+/// A number that is not tied to a cell type. Each cell type converts into one exactly.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Scalar {
@@ -54,9 +54,14 @@ impl Scalar {
         (i64::MIN.into()..=u64::MAX.into()).contains(&value).then_some(value)
     }
 
-    /// The value as a cell: the nearest float, or exactly an integer.
+    /// The value as a cell: exactly an integer, or the nearest float unless that is a false zero or infinity.
     pub(crate) fn as_cell(self, dtype: DType) -> Option<Bits> {
-        let value = if dtype.is_float() { self } else { Self::Int(self.whole().filter(|v| range(dtype).contains(v))?) };
+        let (wide, narrow) = (self.cast::<f64>(), self.cast::<f32>());
+        let value = match dtype {
+            DType::F32 if (narrow == 0.0 || narrow.is_infinite()) && f64::from(narrow) != wide => return None,
+            _ if dtype.is_float() => self,
+            _ => Self::Int(self.whole().filter(|value| range(dtype).contains(value))?),
+        };
         Some(with_dtype!(dtype, T => Bits::new(value.cast::<T>())))
     }
 }

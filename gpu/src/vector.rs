@@ -86,7 +86,7 @@ macro_rules! alignments {
     ($($name:ident $bytes:literal)*) => {$(
         #[repr(C, align($bytes))]
         #[derive(Clone, Copy)]
-        pub struct $name;
+        pub struct $name(u8);
     )*};
 }
 alignments!(Align2 2 Align4 4 Align8 8 Align16 16);

@@ -4,7 +4,7 @@ use super::{bench, demo, devices::Choice};
 use crate::io::parse_number;
 use crate::{Align, DType, Mode, Nan, Scalar};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgAction::Set, Args, Parser, Subcommand};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "Examples:
@@ -91,13 +91,13 @@ pub struct Sized {
     #[arg(
         long,
         value_name = "N[,N...]",
-        value_delimiter = ',',
+        value_delimiter = ',', action = Set,
         allow_hyphen_values = true,
         required_unless_present = "radius"
     )]
     pub size: Vec<usize>,
     /// The window's cells on each side of its centre
-    #[arg(long, value_name = "R[,R...]", value_delimiter = ',', allow_hyphen_values = true, conflicts_with = "size")]
+    #[arg(long, value_name = "R[,R...]", value_delimiter = ',', action = Set, allow_hyphen_values = true, conflicts_with = "size")]
     pub radius: Vec<usize>,
     #[command(flatten)]
     pub window: WindowOptions,
@@ -127,16 +127,16 @@ pub struct Paired {
 #[command(next_help_heading = "Window")]
 pub struct WindowOptions {
     /// How each axis continues past its ends [default: reflect, or shrink when trailing]
-    #[arg(long, value_delimiter = ',', value_parser = one_of(Mode::ALL.iter().map(|&mode| (mode.name(), mode))))]
+    #[arg(long, value_delimiter = ',', action = Set, value_parser = one_of(Mode::ALL.iter().map(|&mode| (mode.name(), mode))))]
     pub mode: Vec<Mode>,
     /// The value past a constant edge
     #[arg(long, value_name = "X", default_value = "0", allow_hyphen_values = true, value_parser = parse_number)]
     pub cval: Scalar,
     /// The axes that the window spans, from 0 [default: all]
-    #[arg(long, value_name = "A[,A...]", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(long, value_name = "A[,A...]", value_delimiter = ',', action = Set, allow_hyphen_values = true)]
     pub axes: Vec<isize>,
     /// Shifts the window along each axis, as in SciPy
-    #[arg(long, value_name = "N[,N...]", default_value = "0", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(long, value_name = "N[,N...]", default_value = "0", value_delimiter = ',', action = Set, allow_hyphen_values = true)]
     pub origin: Vec<isize>,
     /// A trailing window ends on its cell, and never looks ahead
     #[arg(long, default_value = "center", value_parser = one_of([("center", Align::Center), ("trailing", Align::Trailing)]))]

@@ -5,7 +5,7 @@ use super::request::{self, Request};
 use super::{Failure, devices, tell};
 use crate::filter::Kind;
 use crate::io::{Format, Input, Output, parse_number};
-use crate::{Align, Arithmetic, Array, Filter, Operand, Report, Scalar};
+use crate::{Align, Arithmetic, Array, Filter, Operand, Report};
 use std::io::Write;
 use std::path::Path;
 
@@ -20,8 +20,13 @@ pub fn run(operation: &Operation, run: &Run, out: &mut dyn Write) -> Result<(), 
         .map(|path| Format::of(path).map(|format| (path, format)).ok_or_else(|| unknown(path)))
         .transpose()?;
     let input = Input::read(step.input, run.column.as_deref(), &devices::open(run.device)?)?;
-    if run.column.is_some() && !input.is_table() {
-        return Err(Failure::Usage(format!("--column is for tables, and {} is an array", step.input.display())));
+    let second_file = matches!(step.request, Request::Arithmetic(_, with) if Path::new(with).is_file());
+    match (&run.column, input.doubt()) {
+        (Some(_), _) if !input.is_table() && !second_file => {
+            return Err(Failure::Usage(format!("--column is for tables, and {} is an array", step.input.display())));
+        }
+        (None, Some(doubt)) => tell(format_args!("note: {}: {doubt}", step.input.display())),
+        _ => {}
     }
 
     let ((result, report), first_row) = match &step.request {
@@ -71,14 +76,12 @@ fn combine(arithmetic: &Arithmetic, left: &Array, with: &str, run: &Run) -> Resu
     let (shape, dtype) = arithmetic.output(left, right)?;
     let mut result = Array::unwritten(left.device(), &shape, dtype)?;
     let report = arithmetic.apply_into(left, right, &mut result)?;
-    if let Operand::Scalar(Scalar::Float(value)) = right
-        && !dtype.is_float()
-        && value.fract() != 0.0
-    {
-        tell(format_args!(
-            "warning: operands are converted to {dtype} first, so {value} became {}",
-            value.round_ties_even()
-        ));
+    let fractions = match right {
+        Operand::Array(right) => right.dtype().is_float(),
+        Operand::Scalar(number) => number.whole().is_none(),
+    };
+    if !dtype.is_float() && (fractions || left.dtype().is_float()) {
+        tell(format_args!("warning: the operands were rounded to {dtype} before they were combined"));
     }
     Ok((result, report))
 }

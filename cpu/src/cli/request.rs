@@ -7,7 +7,7 @@ use crate::{Arithmetic, DType, Device, Filter, Weights};
 use std::path::Path;
 
 pub enum Request<'a> {
-    Filter(Filter),
+    Filter(Box<Filter>),
     /// With the text of `--with`.
     Arithmetic(Arithmetic, &'a str),
 }
@@ -25,7 +25,7 @@ pub fn translate<'a>(operation: &'a Operation, run: &Run) -> Result<Step<'a>, Fa
         filter.mode = Some(window.mode.clone()).filter(|modes| !modes.is_empty()).map(Into::into);
         filter.axes = Some(window.axes.clone()).filter(|axes| !axes.is_empty());
         (filter.min_count, filter.dtype, filter.nodata) = (window.min_count, subject.dtype, run.nodata);
-        Step { name, input: &subject.input, request: Request::Filter(filter) }
+        Step { name, input: &subject.input, request: Request::Filter(filter.into()) }
     };
     let arithmetic = |name, arithmetic: Arithmetic, args: &'a Paired| {
         let arithmetic = Arithmetic { dtype: args.subject.dtype, nodata: run.nodata, ..arithmetic };

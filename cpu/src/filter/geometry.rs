@@ -100,9 +100,7 @@ fn each<T: Clone>(name: &str, values: &PerAxis<T>, count: usize) -> Result<Vec<T
     match &values.0[..] {
         [value] => Ok(vec![value.clone(); count]),
         values if values.len() == count => Ok(values.to_vec()),
-        values => {
-            Err(invalid!("{name} has {} values, but the window spans {count} axes; give 1 or {count}", values.len()))
-        }
+        values => Err(invalid!("{name} has {} values, but the window spans {count} axes", values.len())),
     }
 }
 

@@ -152,7 +152,7 @@ impl Filter {
         Ok((Geometry::new(self, input.shape())?.output_shape(), dtype))
     }
 
-    /// Computes a new array, and waits for it.
+    /// Computes a new array, and waits for it. To learn how many integers saturated, use [`Self::apply_into`].
     pub fn apply<'a>(&self, input: impl Into<View<'a>>) -> Result<Array> {
         let input = input.into();
         let (shape, dtype) = self.output(input)?;

@@ -30,6 +30,12 @@ impl<T: Clone> From<&[T]> for PerAxis<T> {
     }
 }
 
+impl<T: Clone, const N: usize> From<&[T; N]> for PerAxis<T> {
+    fn from(values: &[T; N]) -> Self {
+        Self(values.into())
+    }
+}
+
 impl<T> From<Vec<T>> for PerAxis<T> {
     fn from(values: Vec<T>) -> Self {
         Self(values)
@@ -56,21 +62,9 @@ impl Weights {
     }
 }
 
-impl From<Vec<f64>> for Weights {
-    fn from(values: Vec<f64>) -> Self {
-        Self { shape: vec![values.len()], values }
-    }
-}
-
-impl From<&[f64]> for Weights {
-    fn from(values: &[f64]) -> Self {
-        values.to_vec().into()
-    }
-}
-
-impl<const N: usize> From<[f64; N]> for Weights {
-    fn from(values: [f64; N]) -> Self {
-        values.to_vec().into()
+impl<L: AsRef<[f64]>> From<L> for Weights {
+    fn from(values: L) -> Self {
+        Self::new(values.as_ref(), &[values.as_ref().len()])
     }
 }
 

@@ -18,7 +18,8 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cau
         return fill(&OpenOptions::new().write(true).open(path)?);
     }
     // Through a link, it is the target that is replaced.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let dangling = || fs::read_link(path).map(|target| path.with_file_name(target));
+    let path = fs::canonicalize(path).or_else(|_| dangling()).unwrap_or_else(|_| path.into());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Made like any new file, where `tempfile` by itself would make it private.
     let create = |name: &Path| OpenOptions::new().write(true).create_new(true).open(name);

@@ -74,6 +74,11 @@ impl Input {
         })
     }
 
+    /// A guess about the file that the user should hear of.
+    pub fn doubt(&self) -> Option<String> {
+        self.table.as_ref()?.doubt()
+    }
+
     pub fn is_table(&self) -> bool {
         self.table.is_some()
     }

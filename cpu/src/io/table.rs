@@ -4,7 +4,7 @@ use super::{Cause, Output, text};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use csv::{ByteRecord, ReaderBuilder};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::ops::Range;
 
 /// Spellings of a missing value, in any case. `NaN` reads as a number.
@@ -26,6 +26,15 @@ fn number(field: &[u8]) -> Option<f64> {
 /// The offsets at which the line breaks in a range start.
 fn line_breaks(bytes: &[u8], range: Range<usize>) -> impl Iterator<Item = usize> {
     range.filter(|&at| bytes[at] == b'\r' || (bytes[at] == b'\n' && (at == 0 || bytes[at - 1] != b'\r')))
+}
+
+fn reader<R: Read>(text: R) -> csv::Reader<R> {
+    ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text)
+}
+
+/// The reader takes the rest of the file for a field whose quote stays open, and would take one more line as well.
+fn ends_in_quotes(record: &[u8]) -> bool {
+    reader(record.chain(&b"\nx"[..])).byte_records().count() == 1
 }
 
 /// Reads records, and tells where each lies in the file.
@@ -50,14 +59,8 @@ impl Records<'_> {
                 let is_text = |byte: &u8| !b"\r\n".contains(byte);
                 self.span = start + text.iter().position(is_text).unwrap_or(0)
                     ..start + text.iter().rposition(is_text).map_or(0, |at| at + 1);
-                // The reader would take the rest of the file for one field.
-                let swallowed = start + text.len() == self.bytes.len()
-                    && text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
-                ensure!(
-                    !(swallowed && self.record.as_slice().iter().any(|byte| !is_text(byte))),
-                    "line {}: a quote is never closed",
-                    self.line()
-                );
+                let last = start + text.len() == self.bytes.len();
+                ensure!(!(last && ends_in_quotes(text)), "line {}: a quote is never closed", self.line());
                 return Ok(true);
             }
         }
@@ -72,7 +75,7 @@ impl Table {
     /// The table, and the values of one column.
     pub fn parse(bytes: Vec<u8>, column: Option<&str>) -> Result<(Self, Vec<f64>)> {
         ensure!(!bytes.contains(&0), "this is neither NPY nor UTF-8 text: it contains zero bytes");
-        let reader = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&bytes[..]);
+        let reader = reader(&bytes[..]);
         let mut records = Records { bytes: &bytes, reader, record: ByteRecord::new(), span: 0..0 };
         ensure!(records.advance()?, "the file is empty");
         let names: Vec<String> =
@@ -108,6 +111,16 @@ impl Table {
             more = records.advance()?;
         }
         Ok((Self { header: is_header.then_some((header_end, names, index)), bytes, row_ends }, values))
+    }
+
+    /// What was assumed about the first line, if a reader might assume otherwise.
+    pub fn doubt(&self) -> Option<String> {
+        match &self.header {
+            None => Some("the first line is read as data; if it is a header, name it with --column".into()),
+            Some((_, names, index)) => names[*index]
+                .starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+                .then(|| format!("the first line, {:?}, is read as a header", names[*index])),
+        }
     }
 
     /// Writes the table with the result as its last column. Rows that have no result get an empty cell.

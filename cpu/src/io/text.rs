@@ -15,8 +15,7 @@ pub fn parse_number(text: &str) -> Result<Scalar> {
 
 /// Weights such as `1,2,1;2,4,2`. Commas or spaces part the numbers, and semicolons or line breaks the rows.
 pub fn parse_rows(text: &str) -> Result<Weights> {
-    let rows: Vec<&str> =
-        text.trim_start_matches('\u{feff}').split([';', '\n']).filter(|row| !row.trim().is_empty()).collect();
+    let rows: Vec<&str> = text.trim_start_matches('\u{feff}').trim_end().split_terminator([';', '\n']).collect();
     let (mut values, mut columns) = (Vec::new(), 0);
     for (done, row) in rows.iter().enumerate() {
         let cells: Vec<&str> =
@@ -28,8 +27,10 @@ pub fn parse_rows(text: &str) -> Result<Weights> {
             cells.len()
         );
         columns = cells.len();
-        for cell in cells {
-            values.push(parse_number(cell)?.cast());
+        ensure!(columns > 0, "row {} is empty", done + 1);
+        for (column, cell) in (1..).zip(cells) {
+            let number = parse_number(cell).map_err(|error| invalid!("row {}, column {column}: {error}", done + 1));
+            values.push(number?.cast());
         }
     }
     Ok(if rows.len() > 1 && columns > 1 { Weights::new(values, &[rows.len(), columns]) } else { values.into() })

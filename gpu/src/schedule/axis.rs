@@ -49,10 +49,11 @@ pub unsafe fn direct<F: Fold>(buffers: &Buffers, args: &AxisArgs) {
         let job = Job::new(args, job);
         let mut fold = F::EMPTY;
         for tap in 0..args.size {
-            let weights = Global::<F::Number>::at(buffers.weights);
-            // SAFETY: a weight buffer holds one weight per tap.
-            let weight =
-                if buffers.weights == 0 { F::Number::ONE } else { unsafe { weights.offset(tap).read_constant() } };
+            let weight = match buffers.weights {
+                0 => F::Number::ONE,
+                // SAFETY: a weight buffer holds one weight per tap.
+                weights => unsafe { Global::at(weights).offset(tap).read_constant() },
+            };
             if weight != F::Number::ZERO {
                 fold = fold.weigh(job.cell(buffers, args, job.position * args.step + tap), weight);
             }
@@ -79,10 +80,11 @@ pub unsafe fn scan<F: Fold>(buffers: &Buffers, args: &AxisArgs) {
             suffix = job.cell::<F>(buffers, args, start + cell).merge(suffix);
             suffixes[cell as usize] = suffix;
         }
-        let middles = Global::<F>::at(buffers.second);
-        // SAFETY: a buffer of middles holds one per job.
-        let mut middle =
-            if buffers.second == 0 { F::EMPTY } else { unsafe { middles.offset(index as i64).read_constant() } };
+        let mut middle = match buffers.second {
+            0 => F::EMPTY,
+            // SAFETY: a buffer of middles holds one per job.
+            middles => unsafe { Global::at(middles).offset(index as i64).read_constant() },
+        };
         let mut prefix = F::EMPTY;
         for end in 0..rest + chunk {
             if end == chunk {

@@ -47,8 +47,8 @@ pub unsafe fn run<T: Number>(job: &CellJob, addresses: [u64; 3]) -> Totals {
         missing[..len].fill(false);
         // SAFETY: the piece lies in all three arrays. In place, it is read in full before it is written.
         unsafe {
-            for i in 0..if job.scalar.is_some() { 1 } else { 2 } {
-                totals = add(totals, widen(load(&job.sources[i], row(i), &mut values[i][..len], missing)));
+            for (i, values) in values.iter_mut().enumerate().take(if job.scalar.is_some() { 1 } else { 2 }) {
+                totals = add(totals, widen(load(&job.sources[i], row(i), &mut values[..len], missing)));
             }
             add(totals, widen(store(job.operation, &job.sink, operands, len, row(2))))
         }

@@ -11,8 +11,8 @@ use rustencil_gpu::formula::{DIRECT_CELLS, Fold};
 use rustencil_gpu::layout::Axis;
 use rustencil_gpu::number::Number;
 
-/// Outputs in a tile. Two buffers of them, with halos, stay in a 1 MiB cache.
-const TILE_CELLS: usize = 32 << 10;
+/// Cells in a tile with its halo, unless the window forces more. Two buffers of them stay in a 1 MiB cache.
+const TILE_CELLS: usize = 64 << 10;
 /// A tile's rows are this long before it grows along other axes: long enough for the prefetcher.
 const ROW_CELLS: usize = 1024;
 /// An axis shorter than this, such as a colour axis, would make rows too short to vectorise.
@@ -39,10 +39,15 @@ fn cuts(job: &FilterJob) -> Vec<Cut> {
     cuts.sort_by_key(|cut| cut.axis.output_stride.abs());
     let short = cuts.iter().position(|cut| cut.axis.len >= SHORTEST_ROW).unwrap_or(0);
     cuts[..=short].rotate_right(1);
-    cuts[0].tile = ROW_CELLS.clamp(cuts[0].tile, cuts[0].axis.len as usize);
+    // Under a long window on other axes, short rows keep the tile small.
+    let rows = cuts[1..].iter().map(|cut| cut.tile + cut.halo).fold(1, usize::saturating_mul);
+    let row = (4 * TILE_CELLS / rows).clamp(SHORTEST_ROW as usize, ROW_CELLS);
+    cuts[0].tile = row.clamp(cuts[0].tile, cuts[0].axis.len as usize);
     for axis in (1..cuts.len()).chain([0]) {
-        let others = cuts.iter().map(|cut| cut.tile).product::<usize>() / cuts[axis].tile;
-        cuts[axis].tile = (TILE_CELLS / others).clamp(cuts[axis].tile, cuts[axis].axis.len as usize);
+        let staged = |cut: &Cut| cut.tile + cut.halo;
+        let others = cuts.iter().map(staged).fold(1, usize::saturating_mul) / staged(&cuts[axis]);
+        let room = (TILE_CELLS / others.max(1)).saturating_sub(cuts[axis].halo);
+        cuts[axis].tile = room.clamp(cuts[axis].tile, cuts[axis].axis.len as usize);
     }
     cuts
 }

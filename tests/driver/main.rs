@@ -1,0 +1,31 @@
+//! What the program says when the driver lets it down, shown with a mock driver.
+
+#![cfg(target_os = "linux")]
+
+use std::process::Command;
+
+#[test]
+fn each_failure_of_the_driver_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("mock.rs");
+    std::fs::write(&source, include_str!("mock.rs")).unwrap();
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "-o"]).arg(folder.path().join("libcuda.so.1")).arg(source);
+    assert!(rustc.status().unwrap().success());
+
+    for (scenario, device, code, cause) in [
+        ("no device", "cuda", 1, "the NVIDIA driver finds no device"),
+        ("old driver", "cuda", 1, "it supports CUDA 11.4, and 12.0 is needed"),
+        ("old driver", "auto", 0, "Using the CPU: the NVIDIA driver is too old"),
+        ("old gpu", "cuda", 1, "Mock is too old: its compute capability is 6.1"),
+        ("one gpu", "cuda:1", 1, "there is no device cuda:1; the NVIDIA driver finds 1"),
+        // Once the GPU is open, a failure must not move the work to the CPU.
+        ("bad module", "auto", 1, "kernel lesson_stencil: did not load: CUDA error 218\nptxas fatal: planted"),
+    ] {
+        let mut stencil = Command::new(env!("CARGO_BIN_EXE_stencil"));
+        stencil.args(["--device", device]).env("LD_LIBRARY_PATH", folder.path()).env("MOCK_DRIVER", scenario);
+        let output = stencil.output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(code) && said.contains(cause), "{scenario}: {}: {said}", output.status);
+    }
+}

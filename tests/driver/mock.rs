@@ -1,0 +1,68 @@
+//! A stand-in for `libcuda.so.1` that fails in the way that `MOCK_DRIVER` names. `main.rs` compiles it.
+
+fn is(scenario: &str) -> bool {
+    std::env::var("MOCK_DRIVER").is_ok_and(|chosen| chosen == scenario)
+}
+
+/// Each function writes its first argument, and succeeds.
+macro_rules! answers {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $value:expr;)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name(result: &mut $result, $($argument: $type),*) -> u32 {
+            *result = $value;
+            0
+        }
+    )*};
+}
+
+answers! {
+    cuDriverGetVersion() -> i32 = if is("old driver") { 11040 } else { 12000 };
+    cuDeviceGetCount() -> i32 = 1;
+    cuDeviceGet() -> i32 = 0;
+    cuDeviceGetName() -> [u8; 5] = *b"Mock\0";
+    cuDeviceTotalMem_v2() -> usize = 1 << 30;
+    cuDeviceGetAttribute(attribute: u32) -> i32 = match attribute {
+        75 if is("old gpu") => 6,
+        75 => 9,
+        76 => 1,
+        _ => 1 << 16,
+    };
+    cuDevicePrimaryCtxRetain() -> usize = 1;
+    cuStreamCreate() -> usize = 1;
+    cuMemAlloc_v2() -> u64 = 1 << 20;
+}
+
+macro_rules! succeed {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() -> u32 {
+            0
+        }
+    )*};
+}
+succeed!(cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 cuStreamSynchronize cuMemcpyAsync cuMemsetD8Async);
+
+#[unsafe(no_mangle)]
+extern "C" fn cuInit() -> u32 {
+    if is("no device") { 100 } else { 0 }
+}
+
+/// Refuses every module as invalid PTX, with a log if one is asked for.
+#[unsafe(no_mangle)]
+extern "C" fn cuModuleLoadDataEx(
+    _: usize,
+    _: usize,
+    count: u32,
+    options: *const u32,
+    values: *const *mut [u8; 20],
+) -> u32 {
+    for option in 0..count as usize {
+        // SAFETY: there are `count` options and values, and option 5's value is the log.
+        unsafe {
+            if *options.add(option) == 5 {
+                **values.add(option) = *b"ptxas fatal: planted";
+            }
+        }
+    }
+    218
+}

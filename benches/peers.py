@@ -2,8 +2,9 @@
 
     python3 benches/peers.py target/release/stencil [--json FILE] [NAME ...]
 
-It needs CuPy, PyTorch and JAX. Each peer gets the type and shape that `stencil bench` reports for the row, with random
-data already on the device. The tracing compilers and cuDNN get zero edges, which is their fastest case.
+It needs CuPy, PyTorch, JAX and a CUDA toolkit for NPP. Each peer gets the type and shape that `stencil bench` reports for the row, with random
+data already on the device. The tracing compilers and cuDNN get zero edges and NPP replicated ones, which
+are their fastest cases.
 """
 
 import argparse
@@ -21,6 +22,7 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 import cupy
 import jax
+import npp
 import numpy as np
 import torch
 from cupyx.scipy import ndimage
@@ -93,8 +95,22 @@ def weighted(weights: Array) -> Peers:
     return peers
 
 
-def add(scalar: int | None) -> Peers:
+def with_npp(others: Peers, prepare: Callable[..., Run], *arguments: object) -> Peers:
     def peers(x: Tensor, y: Tensor) -> Iterator[tuple[str, Run]]:
+        yield from others(x, y)
+        yield "NPP", prepare(x, y, *arguments)
+
+    return peers
+
+
+def star(axes: int) -> Array:
+    return dense(*[3] * axes) * (np.abs(np.indices([3] * axes) - 1).sum(axis=0) < 2)
+
+
+def add(scalar: int | None, gap: int = 0) -> Peers:
+    def peers(x: Tensor, y: Tensor) -> Iterator[tuple[str, Run]]:
+        if gap:
+            x, y = (torch.nn.functional.pad(array, (0, gap))[:, :-gap] for array in (x, y))
         other = x.clone() if scalar is None else scalar
         yield "PyTorch", partial(torch.add, x, other, out=y)
         operand = cupy.from_dlpack(other) if scalar is None else scalar
@@ -112,18 +128,35 @@ ROWS: dict[str, Peers] = {
     "add-f64": add(None),
     "add-i32": add(None),
     "add2d-flat": add(2),
+    "add2d-pitched": add(2, gap=128),
     "sum-r3-u32": in_cupy(ndimage.correlate1d, cupy.ones(7)),
     "mean-r3": in_cupy(ndimage.uniform_filter1d, 7),
     "weights-r3": weighted(dense(7)),
     "mean-r64": in_cupy(ndimage.uniform_filter1d, 129),
     "mean-r1024": in_cupy(ndimage.uniform_filter1d, 2049),
+    **{f"dense-{k}x{k}": with_npp(weighted(dense(k, k)), npp.dense, k) for k in (3, 5, 7, 15)},
+    "star-2d-f64": weighted(star(2)),
+    "star-3d": weighted(star(3)),
+    "star-3d-f64": weighted(star(3)),
+    "dense-3x3x3": weighted(dense(3, 3, 3)),
+    **{f"gaussian-s{s}": with_npp(in_cupy(ndimage.gaussian_filter, s), npp.separable, 8 * s + 1) for s in (2, 8)},
+    **{f"gaussian-{name}": in_cupy(ndimage.gaussian_filter, 2) for name in ("s2-u8", "s2-u16", "3d-s2")},
+    "mean-31x31": with_npp(in_cupy(ndimage.uniform_filter, 31), npp.box, "Box", 31),
+    "max-15x15": with_npp(in_cupy(ndimage.maximum_filter, 15), npp.box, "Max", 15),
+    **{f"median-{k}x{k}": with_npp(in_cupy(ndimage.median_filter, k), npp.median, k) for k in (3, 5)},
 }
 
 
 def compare(row: dict[str, Any]) -> dict[str, float]:
     """Each peer's time for one row of `stencil bench`."""
     x = (torch.rand(row["shape"], device="cuda") * 100).to(DTYPES[row["dtype"]])
-    return {name: milliseconds(run) for name, run in ROWS[row["name"]](x, torch.empty_like(x))}
+    times = {}
+    for name, run in ROWS[row["name"]](x, torch.empty_like(x)):
+        try:
+            times[name] = milliseconds(run)
+        except RuntimeError as error:
+            print(f"{row['name']}: {name} failed: {error}", flush=True)
+    return times
 
 
 def main() -> None:

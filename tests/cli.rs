@@ -172,6 +172,39 @@ fn npy_is_read_in_either_byte_order_and_axis_order() {
 }
 
 #[test]
+fn every_filter_has_its_words() {
+    let image = npy("'|u1'", "False", "(3, 3)", &[1, 2, 3, 4, 90, 6, 7, 8, 9]);
+    let desk =
+        Desk::new(&[("a.npy", &image), ("corner.npy", &npy("'|b1'", "False", "(3, 3)", &[1, 0, 0, 0, 0, 0, 0, 0, 1]))]);
+    for (words, expected) in [
+        ("sum --footprint disk --radius 1", "110"),
+        ("mean --footprint corner.npy", "5"),
+        ("min --footprint 0,1,0;0,1,1;0,0,0", "2"),
+        ("max --size 3", "90"),
+        ("median --size 3", "6"),
+        ("median --size 3 --outliers 100", "90"),
+        ("percentile --size 3 --q 25", "3"),
+        ("var --footprint corner.npy", "16.0"),
+        ("std --footprint corner.npy --ddof 1 --dtype u8", "6"),
+        ("correlate --weights 1,0,0;0,0,0;0,0,-1", "-8.0"),
+        ("convolve --weights 1,0,0;0,0,0;0,0,-1", "8.0"),
+        ("sobel --axis 0", "24.0"),
+        ("sobel", "8.0"),
+        ("laplace", "-340.0"),
+        ("gaussian --sigma 0.3", "89"),
+    ] {
+        assert_eq!(desk.ok(&format!("{words} a.npy --mode valid")).trim(), expected, "{words}");
+    }
+    assert_eq!(desk.ok("open a.npy --size 1,3"), "1,2,2\n4,6,6\n7,8,8\n");
+    assert_eq!(desk.ok("close a.npy --size 3 --axes 1"), "2,2,3\n90,90,90\n8,8,9\n");
+    assert_eq!(desk.ok("tophat a.npy --size 1,3"), "0,0,1\n0,84,0\n0,0,1\n");
+    assert_eq!(desk.ok("threshold a.npy --above 6.5"), "0,0,0\n0,1,0\n1,1,1\n");
+    assert!(desk.ok("info a.npy --nodata 90").contains("max        9\nmean       5.0\nsum        40\n"));
+    desk.fails("gaussian a.npy --sigma -1", 2, "sigma is -1");
+    desk.fails("max a.npy --footprint disk", 2, "needs --size or --radius");
+}
+
+#[test]
 fn bad_npy_files_are_refused_by_cause() {
     let files = [
         (npy("'<f8'", "False", "(1000000000000,)", &[0; 8]), "needs 8000000000000 bytes, and it holds 8"),
@@ -220,7 +253,7 @@ fn values_that_do_not_fit_are_counted() {
 #[test]
 fn every_benchmark_runs_and_checks_itself() {
     let desk = Desk::new(&[]);
-    let rows: serde_json::Value = serde_json::from_str(&desk.ok("bench --json --shrink 128")).unwrap();
+    let rows: serde_json::Value = serde_json::from_str(&desk.ok("bench --all --json --shrink 256")).unwrap();
     assert!(
         rows.as_array()
             .unwrap()
@@ -228,6 +261,6 @@ fn every_benchmark_runs_and_checks_itself() {
             .all(|row| row["ms"].as_f64() > Some(0.0) && row["share_of_copy"].as_f64() > Some(0.0))
     );
     assert_eq!(rows[0]["name"], "add-f32");
-    assert!(desk.ok("bench mean-r64 --shrink 128").contains("\nmean-r64 "));
+    assert!(desk.ok("bench mean-r64 --shrink 256").contains("\nmean-r64 "));
     desk.fails("bench nonsense", 2, "no benchmark");
 }

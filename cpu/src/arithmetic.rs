@@ -83,6 +83,10 @@ impl Arithmetic {
         Self::new(Operation::Copy)
     }
 
+    pub(crate) fn excess() -> Self {
+        Self::new(Operation::Excess)
+    }
+
     /// The result type. By default it is the output's, or else the operands' types promoted as in NumPy.
     pub fn dtype(mut self, dtype: DType) -> Self {
         self.dtype = Some(dtype);

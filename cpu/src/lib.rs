@@ -42,6 +42,7 @@ mod prepared;
 #[doc(hidden)]
 pub mod reference;
 mod scalar;
+mod summary;
 
 pub use arithmetic::{Arithmetic, Operand};
 pub use array::{Array, View, ViewMut};
@@ -53,3 +54,4 @@ pub use plan::Limits;
 pub use prepared::{Plan, Report};
 pub use rustencil_gpu::{DType, Element, Lanes, Mode, Vector};
 pub use scalar::Scalar;
+pub use summary::Summary;

@@ -4,7 +4,7 @@ use crate::array::{Layout, Rows};
 use crate::engine::{Loaded, Memory, threads};
 use crate::error::ensure;
 use crate::plan::{Job, Program};
-use crate::{Device, Error, Result, View, ViewMut};
+use crate::{Array, Device, Error, Result, View, ViewMut};
 use rustencil_gpu::args::{LOSS_SLOT_WORDS, LOSS_SLOTS};
 use std::fmt;
 
@@ -36,6 +36,7 @@ pub struct Plan {
     device: Device,
     inputs: Vec<Layout>,
     output: Layout,
+    element_wise: bool,
     work: Work,
 }
 
@@ -44,7 +45,12 @@ enum Work {
     Threads(Box<Job>, [u64; 3]),
     /// The kernels, and their loss counters if the output is of integers.
     Kernels(Loaded, Option<Memory>),
+    /// Plans that run in turn, and the arrays between them.
+    Sequence(Vec<Link>, Vec<Array>),
 }
+
+/// One plan of a sequence, and its inputs: 0 is the sequence's own, and `i + 1` is the result of link `i`.
+pub(crate) type Link = (Plan, Vec<usize>);
 
 const LOSS_WORDS: usize = LOSS_SLOTS * LOSS_SLOT_WORDS;
 
@@ -52,6 +58,7 @@ impl Plan {
     pub(crate) fn new(job: Job, inputs: &[View], output: View) -> Result<Self> {
         let (device, engine) = (output.device, output.device.engine());
         check_device(device, inputs)?;
+        let element_wise = matches!(job, Job::Cells(_));
         let work = match engine.limits() {
             None => Work::Threads(Box::new(job), [0; 3]),
             Some(limits) => {
@@ -63,8 +70,20 @@ impl Plan {
             device: device.clone(),
             inputs: inputs.iter().map(|view| view.layout).collect(),
             output: output.layout,
+            element_wise,
             work,
         })
+    }
+
+    /// Every link but the last writes to its array in `results`.
+    pub(crate) fn sequence(links: Vec<Link>, results: Vec<Array>, input: View, output: View) -> Self {
+        Self {
+            device: output.device.clone(),
+            inputs: vec![input.layout],
+            output: output.layout,
+            element_wise: false,
+            work: Work::Sequence(links, results),
+        }
     }
 
     /// Starts the work: on a GPU it is only enqueued. `inputs` holds the arrays that `prepare` took, in their order.
@@ -75,11 +94,27 @@ impl Plan {
             check_device(&self.device, &[*view])?;
             ensure!(view.layout == *layout, "the plan is for {}, not {}", describe(layout), describe(&view.layout));
         }
-        // SAFETY: the layouts are the planned ones. The output is borrowed alone, so an input shares its cells only
-        // in `Arithmetic::apply_in_place`, where each cell is read before it is written.
+        for input in inputs {
+            let (read, written) = (input.layout.extent(input.address), output.layout.extent(output.address));
+            let in_place = self.element_wise && (input.address, input.layout) == (output.address, output.layout);
+            let shared = read.end.min(written.end).saturating_sub(read.start.max(written.start));
+            ensure!(
+                shared == 0 || in_place,
+                "the output overlaps an input by {shared} bytes; only element-wise work may be in place"
+            );
+        }
+        // SAFETY: the layouts are the planned ones, and the output is borrowed alone. In place, each cell is read
+        // before it is written.
         unsafe {
             match &mut self.work {
                 Work::Kernels(loaded, losses) => self.device.engine().run(loaded, inputs, output, losses.as_ref()),
+                Work::Sequence(links, results) => {
+                    let arrays: Vec<View> =
+                        inputs.iter().copied().chain(results.iter().map(Array::view)).chain([output]).collect();
+                    links.iter_mut().zip(&arrays[1..]).try_for_each(|((plan, inputs), &output)| {
+                        plan.run(&inputs.iter().map(|&input| arrays[input]).collect::<Vec<_>>(), ViewMut(output))
+                    })
+                }
                 Work::Threads(job, losses) => {
                     let more = threads::run(job, inputs, output)?;
                     *losses = std::array::from_fn(|i| losses[i] + more[i]);
@@ -93,6 +128,15 @@ impl Plan {
     pub fn finish(&mut self) -> Result<Report> {
         let engine = self.device.engine();
         let [nan, clipped, wrapped] = match &mut self.work {
+            Work::Sequence(links, _) => {
+                let reports: Vec<_> = links.iter_mut().map(|link| link.0.finish()).collect();
+                return reports.into_iter().try_fold(Report::default(), |sum, report| {
+                    report.map(|Report { clipped, wrapped }| Report {
+                        clipped: sum.clipped + clipped,
+                        wrapped: sum.wrapped + wrapped,
+                    })
+                });
+            }
             Work::Threads(_, losses) => std::mem::take(losses),
             Work::Kernels(_, None) => engine.synchronize().map(|()| [0; 3])?,
             Work::Kernels(_, Some(counters)) => {
@@ -118,17 +162,24 @@ impl Plan {
 
     /// The device memory that the plan holds for results between its passes.
     pub fn workspace_bytes(&self) -> usize {
-        self.program().map_or(0, |program| program.workspace_bytes)
+        match &self.work {
+            Work::Threads(..) => 0,
+            Work::Kernels(loaded, _) => loaded.program.workspace_bytes,
+            Work::Sequence(links, results) => {
+                let between = results.iter().map(|array| array.view().layout.len() * array.dtype().bytes());
+                between.chain(links.iter().map(|link| link.0.workspace_bytes())).sum()
+            }
+        }
     }
 
     /// The names of the kernels that a run launches.
     #[doc(hidden)]
     pub fn kernels(&self) -> Vec<&'static str> {
-        self.program().iter().flat_map(|program| &program.launches).map(|launch| launch.entry.name).collect()
-    }
-
-    fn program(&self) -> Option<&Program> {
-        if let Work::Kernels(loaded, _) = &self.work { Some(&loaded.program) } else { None }
+        match &self.work {
+            Work::Threads(..) => Vec::new(),
+            Work::Kernels(loaded, _) => loaded.program.launches.iter().map(|launch| launch.entry.name).collect(),
+            Work::Sequence(links, _) => links.iter().flat_map(|link| link.0.kernels()).collect(),
+        }
     }
 }
 
@@ -151,4 +202,20 @@ fn check_device(device: &Device, views: &[View]) -> Result<()> {
 
 fn describe(layout: &Layout) -> String {
     format!("{} of shape {:?} and strides {:?}", layout.dtype, layout.shape(), layout.strides())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{DType, Device, Filter, ViewMut};
+
+    /// Borrowing rules this out for a caller, so the views are forged.
+    #[test]
+    fn an_output_that_overlaps_the_input_is_refused() {
+        let array = Device::cpu().zeros(&[9], DType::F32).unwrap();
+        let [input, output] = [0..5, 4..9].map(|range| array.view().slice(0, range).unwrap());
+        for (output, bytes) in [(output, 4), (input, 20)] {
+            let error = Filter::mean(3).apply_into(input, ViewMut(output)).unwrap_err();
+            assert!(error.to_string().contains(&format!("overlaps an input by {bytes} bytes")), "{error}");
+        }
+    }
 }

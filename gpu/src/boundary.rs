@@ -101,8 +101,8 @@ impl Edge {
     }
 }
 
-/// Brings any index into `0..len`.
-#[inline(always)]
+/// Brings any index into `0..len`. Few cells need it, and each copy would add to the kernel's size.
+#[inline(never)]
 fn folded(index: i64, len: i64, mode: Mode) -> i64 {
     if mode == Mode::Nearest || len == 1 {
         return index.min(len - 1).max(0);

@@ -1,6 +1,6 @@
 //! How outputs map to inputs, axis by axis.
 
-use crate::boundary::{Edge, Place};
+use crate::boundary::{Edge, Mode, Place};
 
 /// The most axes that an array can have.
 pub const MAX_AXES: usize = 8;
@@ -28,6 +28,55 @@ impl Axis {
     #[inline(always)]
     pub fn place(&self, index: i64) -> Place {
         self.edge.place(self.first + index).times(self.input_stride)
+    }
+}
+
+/// An axis that is short enough for 32 bits, and whose windows pass its ends by less than its length.
+///
+/// Past each end the edge rule is then one straight line, which takes a few instructions and no branch.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ShortAxis {
+    pub input_stride: i64,
+    pub output_stride: i64,
+    pub len: u32,
+    pub held_len: u32,
+    /// The input's index at which the window of the first output starts.
+    pub first: i32,
+    slope: i32,
+    /// Where the lines before and after the input meet index 0.
+    intercepts: [i32; 2],
+}
+
+impl ShortAxis {
+    /// Indices stay below this, also with interleaved channels.
+    const LIMIT: i64 = 1 << 27;
+
+    /// The axis, under windows of `size`, unless it is too long, or the windows are, or it leaves cells out.
+    pub fn new(axis: &Axis, size: i64) -> Option<Self> {
+        let Edge { global_len: n, held_start: start, held_len, mode } = axis.edge;
+        let (slope, [before, after]) = match mode {
+            Mode::Reflect => (-1, [-1, 2 * n - 1]),
+            Mode::Mirror => (-1, [0, 2 * n - 2]),
+            Mode::Nearest => (0, [0, n - 1]),
+            Mode::Wrap => (1, [n, -n]),
+            Mode::Constant | Mode::Valid => (0, [start - 1; 2]),
+            Mode::Shrink => return None,
+        };
+        let near = slope == 0 || (axis.first > -n && axis.first + axis.len + size < 2 * n + 1);
+        let short = [n, start.abs(), held_len, axis.len, size].iter().all(|&value| value < Self::LIMIT);
+        let intercepts = [before, after].map(|global| (global + (slope - 1) * start) as i32);
+        let (input_stride, output_stride, first) = (axis.input_stride, axis.output_stride, (axis.first - start) as i32);
+        let (len, held_len, slope) = (axis.len as u32, held_len as u32, slope as i32);
+        (near && short).then_some(Self { input_stride, output_stride, len, held_len, first, slope, intercepts })
+    }
+
+    /// The input's index for the cell that lies `index` after the start of the first window, if it has one.
+    #[inline(always)]
+    pub fn held(&self, index: i32) -> Option<u32> {
+        let index = self.first + index;
+        let past = self.slope * index + if index < 0 { self.intercepts[0] } else { self.intercepts[1] };
+        Some(if (index as u32) < self.held_len { index } else { past } as u32).filter(|&index| index < self.held_len)
     }
 }
 

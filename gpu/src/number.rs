@@ -11,6 +11,14 @@ pub trait Number: Copy + PartialOrd + Send + Sync + 'static {
     /// The ends of the range: the infinities, for a float.
     const LOWEST: Self;
     const HIGHEST: Self;
+    /// An integer that sorts as the number does. For a float it puts -0 below 0, so no two cells tie.
+    type Key: Number + Ord + core::ops::BitXor<Output = Self::Key>;
+
+    /// The type in which a register holds it. Anything narrower costs an instruction at each use.
+    type Word: Number;
+
+    fn key(self) -> Self::Key;
+    fn from_key(key: Self::Key) -> Self;
 
     fn from_i64(value: i64) -> Self;
     fn from_u64(value: u64) -> Self;
@@ -88,7 +96,7 @@ macro_rules! casts {
 }
 
 macro_rules! integers {
-    ($($type:ident $via:ident),*) => {$(
+    ($($type:ident $via:ident $word:ident),*) => {$(
         #[rustfmt::skip]
         impl Number for $type {
             const IS_FLOAT: bool = false;
@@ -96,6 +104,11 @@ macro_rules! integers {
             const HIGHEST: Self = Self::MAX;
             casts!($type, $via);
             casts!(@ from_i128 i128, from_raw u128);
+            type Key = Self;
+            type Word = $word;
+
+            #[inline(always)] fn key(self) -> Self { self }
+            #[inline(always)] fn from_key(key: Self) -> Self { key }
 
             // The GPU has no float conversion of 128-bit integers, so `i128` saturates at the range of `i64`.
             #[inline(always)] fn from_f32(value: f32) -> Self { if Self::BITS > 64 { value as i64 as Self } else { value as Self } }
@@ -110,11 +123,11 @@ macro_rules! integers {
         }
     )*};
 }
-integers!(u8 from_u64, u16 from_u64, u32 from_u64, u64 from_u64);
-integers!(i8 from_i64, i16 from_i64, i32 from_i64, i64 from_i64, i128 from_i128);
+integers!(u8 from_u64 i32, u16 from_u64 i32, u32 from_u64 u32, u64 from_u64 u64);
+integers!(i8 from_i64 i32, i16 from_i64 i32, i32 from_i64 i32, i64 from_i64 i64, i128 from_i128 i128);
 
 macro_rules! floats {
-    ($($type:ident $via:ident),*) => {$(
+    ($($type:ident $via:ident $key:ident),*) => {$(
         #[rustfmt::skip]
         impl Number for $type {
             const IS_FLOAT: bool = true;
@@ -122,6 +135,20 @@ macro_rules! floats {
             const HIGHEST: Self = Self::INFINITY;
             casts!($type, $via);
             casts!(@ from_f32 f32, from_f64 f64);
+            type Key = $key;
+            type Word = Self;
+
+            /// Negative floats sort backwards as integers, so their bits below the sign are inverted.
+            #[inline(always)]
+            fn key(self) -> $key {
+                let bits = self.to_bits() as $key;
+                bits ^ (bits >> ($key::BITS - 1) & $key::MAX)
+            }
+
+            #[inline(always)]
+            fn from_key(key: $key) -> Self {
+                Self::from_bits(Self::from_bits(key as _).key() as _)
+            }
 
             /// Keeps the top 63 bits and a sticky bit for the rest, so that the one rounding is the right one.
             #[inline(always)]
@@ -144,7 +171,7 @@ macro_rules! floats {
         }
     )*};
 }
-floats!(f32 from_f32, f64 from_f64);
+floats!(f32 from_f32 i32, f64 from_f64 i64);
 
 /// A number whose type both sides know, in a kernel argument that serves every type.
 #[repr(C)]

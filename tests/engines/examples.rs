@@ -1,7 +1,7 @@
 //! Small inputs with answers worked out by hand: one for each kind of mistake that stencil code is known for.
 
 use crate::{Outcome, Test, tests};
-use rustencil::{Align, Arithmetic, DType, Device, Element, Error, Filter, Mode, Nan, Part};
+use rustencil::{Align, Arithmetic, DType, Device, Element, Error, Filter, Mode, Nan, Part, Window};
 use std::fmt::Debug;
 
 pub const TESTS: &[Test] = tests![
@@ -26,7 +26,7 @@ const INF: f64 = f64::INFINITY;
 
 /// Compares as text, in which NaN equals NaN.
 #[track_caller]
-fn expect<T: Element, U: Element + Debug>(device: &Device, filter: Filter, input: &[T], expected: &[U]) -> Outcome {
+pub fn expect<T: Element, U: Element + Debug>(device: &Device, filter: Filter, input: &[T], expected: &[U]) -> Outcome {
     let result = filter.apply(&device.upload(input, &[input.len()])?)?.to_vec::<U>()?;
     assert_eq!(format!("{result:?}"), format!("{expected:?}"), "{filter:?}");
     Ok(())
@@ -171,6 +171,18 @@ fn bad_requests_are_refused(device: &Device) -> Outcome {
         (part(10, 12..19).apply(&line), "look at cell 19"),
         (part(0, 0..2).mode(Mode::Wrap).apply(&line), "look at cell -1"),
         (part(25, 26..27).apply(&line), "input 25..34 is outside axis 0"),
+        (Filter::gaussian(-1.0).apply(&image), "sigma is -1; it must be a finite number of at least 0"),
+        (Filter::gaussian([1.0; 3]).apply(&image), "sigma has 3 values, but the window spans 2 axes"),
+        (Filter::max(Window::mask([false; 4], &[2, 2])).apply(&image), "the footprint is empty"),
+        (Filter::max(Window::mask([true; 3], &[2, 2])).apply(&image), "do not fill the shape [2, 2]"),
+        (Filter::percentile(3, 101.0).apply(&image), "q is 101; it must be from -100 to 100"),
+        (Filter::median_outliers(3, -1.0).apply(&image), "tolerance for outliers is -1"),
+        (Filter::var(3, 9).apply(&image), "ddof is 9; it must be less than the window's 9 cells"),
+        (Filter::sobel(2).apply(&image), "axis 2 is not one of the window's axes [0, 1]"),
+        (Filter::laplace().mode(Mode::Shrink).apply(&image), "a derivative cannot leave cells out"),
+        (Filter::gaussian_derivative(1.0, [0, 1]).nan(Nan::Omit).apply(&image), "a derivative cannot leave cells out"),
+        (Filter::tophat(3).mode(Mode::Valid).apply(&image), "refuse mode valid"),
+        (Filter::threshold(NAN).apply(&image), "the threshold is NaN"),
         (Arithmetic::add().apply(&line, &image), "do not broadcast"),
         (Arithmetic::add().apply(&line, 300), "operand 300 is outside u8"),
     ];

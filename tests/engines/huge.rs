@@ -2,10 +2,11 @@
 
 use crate::{Outcome, Test, tests};
 use rustencil::reference::{FilterReference, Grid, Reference, index_of};
-use rustencil::{Arithmetic, Array, DType, Device, Filter, Mode, Scalar, View};
+use rustencil::{Arithmetic, Array, DType, Device, Filter, Mode, Scalar, View, Weights, Window};
 use std::sync::{Arc, Mutex};
 
-pub const TESTS: &[Test] = tests![more_than_four_billion_cells];
+pub const TESTS: &[Test] =
+    tests![more_than_four_billion_cells, more_than_two_billion_pixels, more_rows_and_planes_than_a_grid_has];
 
 /// One at a time, to bound the memory.
 static TURN: Mutex<()> = Mutex::new(());
@@ -67,6 +68,37 @@ fn more_than_four_billion_cells(device: &Device) -> Outcome {
                 "cell {at}"
             );
         }
+    }
+    Ok(())
+}
+
+/// Filters that keep u8 exact, one for each schedule.
+fn filters(axes: usize) -> Vec<Filter> {
+    let weights = |side: usize| {
+        Weights::new((0..side.pow(axes as u32)).map(|i| (i % 5) as f64 / 256.0).collect::<Vec<_>>(), &vec![side; axes])
+    };
+    let mut filters = vec![Filter::mean(5), Filter::max(7), Filter::min(Window::ellipsoid(5)), Filter::median(3)];
+    filters.extend([
+        Filter::gaussian(1.0),
+        Filter::correlate(weights(3)).dtype(DType::U8),
+        Filter::percentile(2, 30.0),
+    ]);
+    filters
+}
+
+fn more_than_two_billion_pixels(device: &Device) -> Outcome {
+    let (_turn, shape) = (TURN.lock(), [46_001, 47_003]);
+    let array = patterned(device, shape[0] * shape[1])?;
+    let image = array.view().reshape(&shape)?;
+    filters(2).iter().chain(&[Filter::mean([41, 3])]).try_for_each(|filter| check(filter, image, |at| at))
+}
+
+fn more_rows_and_planes_than_a_grid_has(device: &Device) -> Outcome {
+    for shape in [&[5_000_000, 3][..], &[70_000, 2, 2], &[2_200_000, 32], &[70_000, 3, 32]] {
+        let array = patterned(device, shape.iter().product())?;
+        let view = array.view().reshape(shape)?;
+        let batched = [Filter::mean(3).axes(0), Filter::mean(3).axes(-1), Filter::median(3).axes([-2, -1])];
+        filters(shape.len()).iter().chain(&batched).try_for_each(|filter| check(filter, view, |at| at))?;
     }
     Ok(())
 }

@@ -8,8 +8,11 @@ mod arrays;
 mod examples;
 mod filters;
 mod huge;
+mod images;
 mod lessons;
 mod library;
+mod reductions;
+mod requests;
 
 use libtest_mimic::{Arguments, Trial};
 use proptest::prelude::*;
@@ -54,16 +57,17 @@ fn property(cases: u32, strategy: impl Strategy<Value: Case>, device: &Device) -
     Ok(result.map_err(|error| error.to_string())?)
 }
 
-const CASES_PER_KERNEL: usize = 6;
+const CASES_PER_KERNEL: usize = 5;
 
 /// Random cases, sorted by the kernels that they reach. Planning is cheap, so even a rare kernel gets its share.
 static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(|| {
     let (mut runner, device) = (runner(0), Device::emulator());
     let any = prop_oneof![
-        8 => filters::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
+        18 => requests::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
+        1 => reductions::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
         1 => arithmetic::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
     ];
-    let drawn = (0..40_000).map(|_| any.new_tree(&mut runner).unwrap().current());
+    let drawn = (0..100_000).map(|_| any.new_tree(&mut runner).unwrap().current());
     let mut cases: HashMap<_, Vec<_>> = HashMap::new();
     for case in lessons::cases().chain(drawn) {
         let mut kernels = case.kernels(&device);
@@ -112,7 +116,8 @@ impl Suite {
     }
 
     fn random(mut self, cases: u32) -> Self {
-        self.add("random::filters", move |device| property(cases, filters::case(), device));
+        self.add("random::filters", move |device| property(cases, requests::case(), device));
+        self.add("random::reductions", move |device| property(cases / 20, reductions::case(), device));
         self.add("random::arithmetic", move |device| property(cases / 2, arithmetic::case(), device));
         self
     }
@@ -124,16 +129,19 @@ impl Suite {
     }
 
     fn fixed(self) -> Self {
-        self.group("example", examples::TESTS).group("library", library::TESTS)
+        self.group("example", examples::TESTS).group("image", images::TESTS).group("library", library::TESTS)
     }
 }
 
 fn main() {
+    // With so small a cache, small images are prefetched as large ones are on a GPU.
+    let limits = Limits { cache_bytes: 128 << 10, ..Limits::default() };
     let suites = [
         Suite::new("cpu", Ok(Device::cpu())).fixed().random(3000).group("lesson", lessons::ON_CPU),
-        Suite::new("emulator", Ok(Device::emulator())).fixed().random(600).kernels(),
+        Suite::new("emulator", Ok(Device::emulator_with(limits))).fixed().random(600).kernels(),
         // Small arrays meet these limits as huge ones meet a GPU's.
-        Suite::new("cramped", Ok(Device::emulator_with(Limits { blocks: 3, shared_bytes: 9000 }))).random(200),
+        Suite::new("cramped", Ok(Device::emulator_with(Limits { blocks: 3, shared_bytes: 9000, ..limits })))
+            .random(200),
         Suite::new("cuda", Device::cuda(0)).fixed().random(1500).kernels().group("huge", huge::TESTS),
     ];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flat_map(|suite| suite.trials).collect()).exit();

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 const EXAMPLES: &str = "Examples:
   stencil mean co2.csv --column co2 --size 53 --nan omit -o trend.csv
+  stencil gaussian volume.npy --sigma 1,2,2 -o smooth.npy
   stencil correlate signal.npy --weights -1,0,1 -o slope.npy
   stencil sub image.npy --with dark.npy --dtype f32 -o clean.npy
 
@@ -45,6 +46,11 @@ pub struct Run {
 pub enum Command {
     #[command(flatten)]
     Operation(Box<Operation>),
+    /// Print an array's shape, type, range, mean, norms and NaN count
+    Info {
+        /// An NPY or CSV file
+        input: PathBuf,
+    },
     /// List the GPUs and the CPU
     Devices,
     /// Run a small example that checks itself
@@ -59,6 +65,65 @@ pub enum Operation {
     Sum(Sized),
     /// The mean of each window
     Mean(Sized),
+    /// The least cell of each window
+    Min(Sized),
+    /// The greatest cell of each window
+    Max(Sized),
+    /// The median of each window
+    Median {
+        #[command(flatten)]
+        sized: Sized,
+        /// Replace only the cells that are more than T from their median
+        #[arg(long, value_name = "T", allow_hyphen_values = true, help_heading = None)]
+        outliers: Option<f64>,
+    },
+    /// The cell at a percentile of each window
+    Percentile {
+        #[command(flatten)]
+        sized: Sized,
+        /// From 0 to 100
+        #[arg(long, allow_hyphen_values = true, help_heading = None)]
+        q: f64,
+    },
+    /// The variance of each window
+    Var(Spread),
+    /// The standard deviation of each window
+    Std(Spread),
+    /// Remove bright details smaller than the window
+    Open(Sized),
+    /// Fill dark details smaller than the window
+    Close(Sized),
+    /// Keep only the bright details smaller than the window
+    Tophat(Sized),
+    /// A Gaussian blur, or its derivative
+    Gaussian {
+        /// The width along each axis; 0 skips an axis
+        #[arg(long, value_name = "S[,S...]", required = true, value_delimiter = ',', action = Set, allow_hyphen_values = true)]
+        sigma: Vec<f64>,
+        /// The derivative along each axis
+        #[arg(long, value_name = "N[,N...]", default_value = "0", value_delimiter = ',', action = Set, allow_hyphen_values = true)]
+        order: Vec<u32>,
+        #[command(flatten)]
+        windowed: Windowed,
+    },
+    /// The slope along one axis, smoothed along the others
+    Sobel {
+        /// The axis of the slope
+        #[arg(long, default_value = "-1", allow_hyphen_values = true)]
+        axis: isize,
+        #[command(flatten)]
+        windowed: Windowed,
+    },
+    /// The sum of the second differences
+    Laplace(Windowed),
+    /// 1 where a cell is above a value, and 0 elsewhere
+    Threshold {
+        /// The value
+        #[arg(long, value_name = "X", allow_hyphen_values = true, value_parser = parse_number)]
+        above: Scalar,
+        #[command(flatten)]
+        subject: Subject,
+    },
     /// The weighted sum of each window
     Correlate(Weighted),
     /// The weighted sum of each window, with the weights reversed
@@ -85,33 +150,49 @@ pub struct Subject {
 
 #[derive(Args)]
 pub struct Sized {
-    #[command(flatten)]
-    pub subject: Subject,
     /// The window's cells along each axis
     #[arg(
         long,
         value_name = "N[,N...]",
         value_delimiter = ',', action = Set,
         allow_hyphen_values = true,
-        required_unless_present = "radius"
+        required_unless_present_any = ["radius", "footprint"]
     )]
     pub size: Vec<usize>,
     /// The window's cells on each side of its centre
     #[arg(long, value_name = "R[,R...]", value_delimiter = ',', action = Set, allow_hyphen_values = true, conflicts_with = "size")]
     pub radius: Vec<usize>,
+    /// The window's outline. A disk or ball is an ellipsoid when the sizes differ, and a file's non-zero cells are inside
+    #[arg(long, value_name = "box|disk|ball|FILE")]
+    pub footprint: Option<String>,
+    #[command(flatten)]
+    pub windowed: Windowed,
+}
+
+#[derive(Args)]
+pub struct Spread {
+    /// Divide by the number of cells less this
+    #[arg(long, default_value = "0", allow_hyphen_values = true)]
+    pub ddof: u64,
+    #[command(flatten)]
+    pub sized: Sized,
+}
+
+#[derive(Args)]
+pub struct Windowed {
+    #[command(flatten)]
+    pub subject: Subject,
     #[command(flatten)]
     pub window: WindowOptions,
 }
 
 #[derive(Args)]
 pub struct Weighted {
-    #[command(flatten)]
-    pub subject: Subject,
-    /// Numbers such as 1,2,1, or an NPY or text file of them
+    /// Numbers such as 1,2,1 or '1,2,1;2,4,2', or an NPY or text file of them
     #[arg(long, allow_hyphen_values = true)]
     pub weights: String,
     #[command(flatten)]
-    pub window: WindowOptions,
+    pub windowed: Windowed,
 }
 
 #[derive(Args)]

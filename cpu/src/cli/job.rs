@@ -3,7 +3,6 @@
 use super::args::{Operation, Run};
 use super::request::{self, Request};
 use super::{Failure, devices, tell};
-use crate::filter::Kind;
 use crate::io::{Format, Input, Output, parse_number};
 use crate::{Align, Arithmetic, Array, Filter, Operand, Report};
 use std::io::Write;
@@ -56,9 +55,9 @@ pub fn run(operation: &Operation, run: &Run, out: &mut dyn Write) -> Result<(), 
 
 /// The row that the first result belongs to, when a `valid` window has dropped some.
 fn first_row(filter: &Filter, dropped: usize) -> usize {
-    match (filter.align, &filter.kind) {
+    match (filter.align, filter.reversed) {
         (Align::Trailing, _) => dropped,
-        (_, Kind::Convolve(_)) => dropped / 2,
+        (_, true) => dropped / 2,
         _ => dropped.div_ceil(2),
     }
 }

@@ -1,6 +1,7 @@
 //! Checks where a filter's windows lie: axes, sizes, origins, edges and parts.
 
-use super::{Align, Filter, Kind, Part, PerAxis};
+use super::stencil::{MOST_WINDOW_CELLS, Stencil, each};
+use super::{Align, Filter, Kind, Part};
 use crate::array::Layout;
 use crate::error::{ensure, invalid};
 use crate::{Mode, Result};
@@ -8,9 +9,6 @@ use rustencil_gpu::boundary::{Edge, Place};
 use rustencil_gpu::layout::Axis;
 
 const MOST_WINDOW_AXES: usize = 3;
-
-/// Keeps every index inside `i64`, and every exact sum inside `i128`. No memory holds a pass over a window this large.
-const MOST_WINDOW_CELLS: u128 = 1 << 60;
 
 /// A filter's windows on an array, in the array's order of axes.
 pub(super) struct Geometry {
@@ -20,12 +18,15 @@ pub(super) struct Geometry {
     pub sizes: Vec<i64>,
     /// The window's axes, in the order of the request.
     pub window_axes: Vec<usize>,
+    /// The window's cells that come before its output.
+    pub centre: Vec<i64>,
+    pub stencil: Stencil,
 }
 
 impl Geometry {
     pub fn new(filter: &Filter, shape: &[usize]) -> Result<Self> {
         let window_axes = window_axes(filter, shape.len())?;
-        let sizes = sizes(&filter.kind, window_axes.len())?;
+        let (sizes, stencil) = Stencil::new(filter, &window_axes, shape.len())?;
         let default = if filter.align == Align::Trailing { Mode::Shrink } else { Mode::Reflect };
         let modes = each("mode", filter.mode.as_ref().unwrap_or(&default.into()), window_axes.len())?;
         let origins = each("origin", &filter.origin, window_axes.len())?;
@@ -39,7 +40,7 @@ impl Geometry {
             Layout::dense(global_shape, crate::DType::U64)?;
         }
 
-        let mut geometry = Self { axes: Vec::new(), sizes: Vec::new(), window_axes };
+        let mut geometry = Self { axes: Vec::new(), sizes: Vec::new(), window_axes, centre: Vec::new(), stencil };
         for (axis, &held) in shape.iter().enumerate() {
             let (size, before, mode) = match geometry.window_axes.iter().position(|&spanned| spanned == axis) {
                 Some(i) => (sizes[i], cells_before(filter, sizes[i], origins[i], modes[i])?, modes[i]),
@@ -50,9 +51,10 @@ impl Geometry {
                 (edge.global_len, edge.held_start) = (part.global_shape[axis] as i64, part.input_start[axis] as i64);
             }
             let len = if mode == Mode::Valid { (edge.global_len - size + 1).max(0) } else { edge.global_len };
-            let whole = Axis { len, first: -before, edge, ..Axis::default() };
+            let whole = Axis { len, first: if mode == Mode::Valid { 0 } else { -before }, edge, ..Axis::default() };
             geometry.axes.push(filter.part.as_ref().map_or(Ok(whole), |part| narrow(whole, size, part, axis))?);
             geometry.sizes.push(size);
+            geometry.centre.push(before);
         }
         Ok(geometry)
     }
@@ -77,6 +79,9 @@ impl Geometry {
 fn window_axes(filter: &Filter, rank: usize) -> Result<Vec<usize>> {
     let Some(given) = &filter.axes else {
         ensure!(rank > 0, "a filter needs an array of at least one axis, and this is a single number");
+        if let Kind::Threshold(_) = filter.kind {
+            return Ok(vec![rank - 1]);
+        }
         ensure!(
             rank <= MOST_WINDOW_AXES,
             "the array has {rank} axes and a window spans at most 3; choose them with axes"
@@ -95,39 +100,6 @@ fn window_axes(filter: &Filter, rank: usize) -> Result<Vec<usize>> {
     Ok(axes)
 }
 
-/// One value per window axis.
-fn each<T: Clone>(name: &str, values: &PerAxis<T>, count: usize) -> Result<Vec<T>> {
-    match &values.0[..] {
-        [value] => Ok(vec![value.clone(); count]),
-        values if values.len() == count => Ok(values.to_vec()),
-        values => Err(invalid!("{name} has {} values, but the window spans {count} axes", values.len())),
-    }
-}
-
-fn sizes(kind: &Kind, count: usize) -> Result<Vec<i64>> {
-    let sizes = match kind {
-        Kind::Sum(window) | Kind::Mean(window) => each("size", &window.sizes, count)?,
-        Kind::Correlate(weights) | Kind::Convolve(weights) => {
-            let (shape, len) = (&weights.shape, weights.values.len());
-            ensure!(len > 0, "the weights are empty");
-            ensure!(cells(shape) == len as u128, "{len} weights do not fill the shape {shape:?}");
-            ensure!(
-                shape.len() == count,
-                "the weights have {} axes, but the window spans {count}; choose which with axes",
-                shape.len()
-            );
-            shape.clone()
-        }
-    };
-    ensure!(!sizes.contains(&0), "size {sizes:?} is empty; every size is at least 1");
-    ensure!(cells(&sizes) <= MOST_WINDOW_CELLS, "size {sizes:?} has more than 2^60 cells");
-    Ok(sizes.into_iter().map(|size| size as i64).collect())
-}
-
-fn cells(sizes: &[usize]) -> u128 {
-    sizes.iter().fold(1, |cells, &size| cells.saturating_mul(size as u128))
-}
-
 /// How many of a window's cells come before its output.
 fn cells_before(filter: &Filter, size: i64, origin: isize, mode: Mode) -> Result<i64> {
     let (origin, low, high) = (origin as i64, -(size / 2), (size - 1) / 2);
@@ -143,10 +115,9 @@ fn cells_before(filter: &Filter, size: i64, origin: isize, mode: Mode) -> Result
         "mode {} would let a trailing window look ahead at the start; use shrink, nearest, constant or valid",
         mode.name()
     );
-    Ok(match filter.kind {
-        _ if mode == Mode::Valid => 0,
-        _ if trailing => size - 1,
-        Kind::Convolve(_) => (size - 1) / 2 - origin,
+    Ok(match (trailing, filter.reversed) {
+        (true, _) => size - 1,
+        (_, true) => (size - 1) / 2 - origin,
         _ => size / 2 + origin,
     })
 }

@@ -1,22 +1,20 @@
-//! Window filters: the request. `geometry` and `numerics` check it.
+//! Window filters: the request. The modules beside this one check it and turn it into a job.
 
 mod geometry;
+mod kinds;
+mod method;
+mod morphology;
 mod numerics;
 mod options;
+mod stencil;
 
+pub(crate) use kinds::{Kind, Statistic};
+pub(crate) use options::Outline;
 pub use options::{Align, Nan, Part, PerAxis, Weights, Window};
 
 use crate::plan::{Job, check_output};
 use crate::{Array, DType, Mode, Plan, Report, Result, Scalar, View, ViewMut};
 use geometry::Geometry;
-
-#[derive(Clone, Debug)]
-pub(crate) enum Kind {
-    Sum(Window),
-    Mean(Window),
-    Correlate(Weights),
-    Convolve(Weights),
-}
 
 /// An operation in which each output depends on a window of the input. Geometry follows `scipy.ndimage`.
 ///
@@ -44,6 +42,8 @@ pub struct Filter {
     pub(crate) dtype: Option<DType>,
     pub(crate) nodata: Option<Scalar>,
     pub(crate) part: Option<Part>,
+    /// The window is reversed along every axis, as in a convolution.
+    pub(crate) reversed: bool,
 }
 
 impl Filter {
@@ -60,27 +60,8 @@ impl Filter {
             dtype: None,
             nodata: None,
             part: None,
+            reversed: false,
         }
-    }
-
-    /// The sum of each window. Integers are summed exactly, and give 64-bit integers.
-    pub fn sum(window: impl Into<Window>) -> Self {
-        Self::new(Kind::Sum(window.into()))
-    }
-
-    /// The mean of each window, in the input's type.
-    pub fn mean(window: impl Into<Window>) -> Self {
-        Self::new(Kind::Mean(window.into()))
-    }
-
-    /// The weighted sum of each window. A zero weight is outside the window. Integers give f32, or f64 above 16 bits.
-    pub fn correlate(weights: impl Into<Weights>) -> Self {
-        Self::new(Kind::Correlate(weights.into()))
-    }
-
-    /// As [`Self::correlate`], with the weights reversed.
-    pub fn convolve(weights: impl Into<Weights>) -> Self {
-        Self::new(Kind::Convolve(weights.into()))
     }
 
     /// The one to three axes that the window spans; the others are batches. Negative ones count from the end.
@@ -148,7 +129,7 @@ impl Filter {
     /// The shape and type of the result.
     pub fn output<'a>(&self, input: impl Into<View<'a>>) -> Result<(Vec<usize>, DType)> {
         let input = input.into();
-        let dtype = self.dtype.unwrap_or_else(|| numerics::default_dtype(&self.kind, input.dtype()));
+        let dtype = self.dtype.unwrap_or_else(|| self.kind.default_dtype(input.dtype()));
         Ok((Geometry::new(self, input.shape())?.output_shape(), dtype))
     }
 
@@ -172,6 +153,9 @@ impl Filter {
         let (input, output) = (input.into(), output.into());
         let geometry = Geometry::new(self, input.shape())?;
         check_output(&output.layout, &geometry.output_shape(), self.dtype)?;
-        Plan::new(Job::Filter(numerics::job(self, &geometry, &input.layout, &output.layout)?), &[input], output)
+        if let Kind::Window(statistic @ (Statistic::Open | Statistic::Close | Statistic::Tophat), window) = &self.kind {
+            return morphology::prepare(self, *statistic, window, input, output);
+        }
+        Plan::new(Job::Filter(numerics::job(self, geometry, &input.layout, &output.layout)?), &[input], output)
     }
 }

@@ -1,52 +1,63 @@
-//! Chooses a filter's arithmetic: the result type, the accumulator, and how missing cells are tracked.
+//! Chooses a filter's arithmetic: the fold, the accumulator, and how missing cells are tracked.
 
-use super::{Filter, Kind, Nan, Weights, geometry::Geometry};
+use super::stencil::Stencil;
+use super::{Filter, Kind, Nan, Statistic, geometry::Geometry, method};
 use crate::array::Layout;
 use crate::error::ensure;
-use crate::plan::{Accumulator, FilterJob, Formula, Step, sink_for, source_for};
+use crate::plan::{Accumulator, FilterJob, FoldKind, Formula, Method, sink_for, source_for};
 use crate::scalar::{float_for, range};
 use crate::{DType, Mode, Result, Scalar};
 
-pub(super) fn default_dtype(kind: &Kind, input: DType) -> DType {
-    match kind {
-        Kind::Sum(_) if !input.is_float() => {
-            if input.is_signed() {
-                DType::I64
-            } else {
-                DType::U64
-            }
-        }
-        Kind::Sum(_) | Kind::Mean(_) => input,
-        Kind::Correlate(_) | Kind::Convolve(_) => float_for(input),
-    }
-}
-
-pub(super) fn job(filter: &Filter, geometry: &Geometry, input: &Layout, output: &Layout) -> Result<FilterJob> {
-    let steps = steps(&filter.kind, geometry)?;
-    let cells: u64 = steps.iter().map(Step::cells).product();
-    let mean = matches!(filter.kind, Kind::Mean(_));
-    let min_count = filter.min_count.unwrap_or(cells.min(1)).max(mean.into());
+pub(super) fn job(filter: &Filter, geometry: Geometry, input: &Layout, output: &Layout) -> Result<FilterJob> {
+    let (kind, dtype) = (&filter.kind, input.dtype);
+    let (method, cells) = method::choose(kind, &geometry)?;
+    let statistic = if let Kind::Window(statistic, _) = kind { Some(*statistic) } else { None };
+    // A sum of no cells is 0, but nothing else is defined for them.
+    let sums = statistic == Some(Statistic::Sum) || matches!(kind, Kind::Correlate(_)) || kind.is_derivative();
+    let min_count = filter.min_count.unwrap_or(cells.min(1)).max((!sums).into());
     ensure!(min_count <= cells, "min_count {min_count} is more than the window's {cells} cells");
 
-    let mut source = source_for(input.dtype, filter.nodata);
-    let cval = if geometry.crosses(Mode::Constant) { filter.cval } else { Scalar::Int(0) };
-    let is_nodata = filter.nodata.is_some_and(|nodata| geometry.crosses(Mode::Constant) && same(nodata, cval));
-    source.cval_is_missing = is_nodata || cval.cast::<f64>().is_nan();
+    let mut source = source_for(dtype, filter.nodata);
+    let (constant, shrinks) = (geometry.crosses(Mode::Constant), geometry.crosses(Mode::Shrink));
+    let is_nodata = filter.nodata.is_some_and(|nodata| same(nodata, filter.cval));
+    source.cval_is_missing = constant && (is_nodata || filter.cval.cast::<f64>().is_nan());
     source.omit = filter.nan == Nan::Omit;
-    let cval = if source.cval_is_missing { Scalar::Int(0) } else { cval };
+    source.reverse = statistic == Some(Statistic::Min);
+    let cval = if constant && !source.cval_is_missing { filter.cval } else { Scalar::Int(0) };
+    ensure!(
+        !(kind.is_derivative() && (shrinks || source.omit)),
+        "a derivative cannot leave cells out, so it refuses {}",
+        if shrinks { "mode shrink, which is also the default for a trailing window" } else { "nan omit" }
+    );
     // A NaN that propagates needs no help, because floating-point arithmetic carries it.
-    let counted = geometry.crosses(Mode::Shrink)
-        || source.has_nodata
-        || source.cval_is_missing
-        || (source.omit && input.dtype.is_float());
+    let gaps = shrinks || source.has_nodata || source.cval_is_missing || (source.omit && dtype.is_float());
 
-    let weights = || steps.iter().flat_map(|step| step.weights.iter().flatten().copied());
-    let accumulator = match cval.whole() {
-        Some(cval) if !input.dtype.is_float() && weights().next().is_none() => exact(input.dtype, cval, cells, counted),
+    let ranks = matches!(method, Method::Rank(..));
+    let (fold, counted) = match (kind, statistic) {
+        (_, Some(Statistic::Variance(..))) => (FoldKind::Spread, true),
+        (Kind::Threshold(_), _) | (_, Some(Statistic::Min | Statistic::Max)) => (FoldKind::Max, gaps && min_count > 1),
+        _ if ranks => (FoldKind::Max, false),
+        (Kind::Gaussian { .. }, _) if gaps && !kind.is_derivative() => (FoldKind::Normalised, true),
+        _ => (FoldKind::Sum, gaps),
+    };
+    let lists = match &geometry.stencil {
+        Stencil::Box => Vec::new(),
+        Stencil::Separable(lists) => lists.iter().flatten().collect(),
+        Stencil::Dense(weights) => vec![weights],
+    };
+    let exact =
+        !dtype.is_float() && (fold == FoldKind::Max || matches!(statistic, Some(Statistic::Sum | Statistic::Mean)));
+    let accumulator = match (fold, cval.whole().filter(|_| exact)) {
+        (FoldKind::Spread, _) => Accumulator::F64,
+        (FoldKind::Max, Some(_)) if counted => Accumulator::I128,
+        (FoldKind::Max, None) if counted => Accumulator::F64,
+        // Keys need room for their two marks, and a median for sums of two.
+        (FoldKind::Max, Some(cval)) => integer(dtype, cval, 4, false),
+        (_, Some(cval)) => integer(dtype, cval, cells, counted),
         // A count above 2^24 is not exact in f32.
-        _ if [input.dtype, output.dtype].map(float_for) == [DType::F32; 2]
+        _ if [dtype, output.dtype].map(float_for) == [DType::F32; 2]
             && cells <= 1 << 24
-            && weights().chain([cval.cast()]).all(survives_f32) =>
+            && lists.into_iter().flatten().copied().chain([cval.cast()]).all(survives_f32) =>
         {
             Accumulator::F32
         }
@@ -54,14 +65,35 @@ pub(super) fn job(filter: &Filter, geometry: &Geometry, input: &Layout, output: 
     };
     source.cval = accumulator.bits(cval);
 
-    let mut sink = sink_for(output.dtype, filter.nodata)?;
-    sink.mean = mean;
+    let threshold = matches!(kind, Kind::Threshold(_));
+    let mut sink = sink_for(output.dtype, filter.nodata.filter(|_| !threshold))?;
+    sink.derived = threshold || matches!(statistic, Some(Statistic::Mean | Statistic::Variance(_, true)));
+    sink.reverse = source.reverse;
     sink.cells = accumulator.bits(cells.into());
     sink.reciprocal = accumulator.reciprocal(cells);
     sink.min_count = accumulator.bits(min_count.into());
-    let formula = Formula { accumulator, counted };
-    let cval_fits = cval.as_cell(input.dtype).is_some();
-    Ok(FilterJob { axes: geometry.axes(input, output), steps, formula, source, sink, cval_fits })
+    sink.parameter = accumulator.bits(match *kind {
+        Kind::Window(Statistic::Variance(ddof, _), _) => {
+            ensure!(ddof < cells, "ddof is {ddof}; it must be less than the window's {cells} cells");
+            ddof.into()
+        }
+        Kind::Threshold(above) => comparable(above, dtype)?,
+        _ => 0.into(),
+    });
+    // An f64 accumulator sees `cval` in full, which an f32 cell may not hold.
+    let rounds =
+        dtype == DType::F32 && accumulator == Accumulator::F64 && f64::from(cval.cast::<f32>()) != cval.cast::<f64>();
+    let cval_cell = cval.as_cell(dtype).filter(|_| !rounds);
+    let formula = Formula { fold, accumulator, counted };
+    Ok(FilterJob {
+        axes: geometry.axes(input, output),
+        sizes: geometry.sizes,
+        method,
+        formula,
+        source,
+        sink,
+        cval_cell,
+    })
 }
 
 fn same(a: Scalar, b: Scalar) -> bool {
@@ -74,7 +106,7 @@ fn survives_f32(value: f64) -> bool {
 }
 
 /// The narrowest integer that no sum of `cells` values can overflow.
-fn exact(input: DType, cval: i128, cells: u64, counted: bool) -> Accumulator {
+fn integer(input: DType, cval: i128, cells: u64, counted: bool) -> Accumulator {
     match range(input).end().max(&-range(input).start()).max(&cval.abs()) * i128::from(cells) {
         largest if largest <= i32::MAX.into() && !counted => Accumulator::I32,
         largest if largest <= i64::MAX.into() => Accumulator::I64,
@@ -82,26 +114,14 @@ fn exact(input: DType, cval: i128, cells: u64, counted: bool) -> Accumulator {
     }
 }
 
-/// A box is taken one axis at a time, the last first, however the array lies in memory.
-fn steps(kind: &Kind, geometry: &Geometry) -> Result<Vec<Step>> {
-    let step = |axis: usize, weights| Step { axis, size: geometry.sizes[axis], weights };
-    let first = geometry.window_axes[0];
-    Ok(match kind {
-        Kind::Sum(_) | Kind::Mean(_) => {
-            let axes = (0..geometry.sizes.len()).rev().filter(|&axis| geometry.sizes[axis] > 1);
-            Some(axes.map(|axis| step(axis, None)).collect::<Vec<_>>())
-                .filter(|steps| !steps.is_empty())
-                .unwrap_or_else(|| vec![step(first, None)])
-        }
-        Kind::Correlate(weights) => vec![step(first, Some(finite(weights)?.to_vec()))],
-        Kind::Convolve(weights) => vec![step(first, Some(finite(weights)?.iter().rev().copied().collect()))],
+/// A threshold that the accumulator holds, and that parts the cells as `above` does. As in NumPy, f32 cells meet it as
+/// an f32.
+fn comparable(above: Scalar, dtype: DType) -> Result<Scalar> {
+    ensure!(!above.cast::<f64>().is_nan(), "the threshold is NaN; it must be a number");
+    let whole = if let Scalar::Int(whole) = above { whole } else { above.cast::<f64>().floor() as i128 };
+    Ok(match dtype {
+        DType::F32 => above.cast::<f32>().into(),
+        DType::F64 => above,
+        _ => Scalar::Int(whole.clamp(range(dtype).start() - 1, *range(dtype).end())),
     })
-}
-
-fn finite(weights: &Weights) -> Result<&[f64]> {
-    ensure!(weights.shape.len() == 1, "the weights have {} axes; the limit is 1", weights.shape.len());
-    for (index, weight) in weights.values.iter().enumerate() {
-        ensure!(weight.is_finite(), "weight {index} is {weight}; weights must be finite");
-    }
-    Ok(&weights.values)
 }

@@ -10,6 +10,26 @@ pub struct PerAxis<T>(pub(crate) Vec<T>);
 #[derive(Clone, Debug, PartialEq)]
 pub struct Window {
     pub(crate) sizes: PerAxis<usize>,
+    pub(crate) outline: Outline,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Outline {
+    Box,
+    Ellipsoid,
+    Mask(Vec<bool>),
+}
+
+impl Window {
+    /// The disk, ball or ellipsoid in a box of these sizes. A size of `2r + 1` holds the cells within `r` of the centre.
+    pub fn ellipsoid(sizes: impl Into<PerAxis<usize>>) -> Self {
+        Self { sizes: sizes.into(), outline: Outline::Ellipsoid }
+    }
+
+    /// The cells of a box that are marked, in row-major order.
+    pub fn mask(cells: impl Into<Vec<bool>>, shape: &[usize]) -> Self {
+        Self { sizes: shape.into(), outline: Outline::Mask(cells.into()) }
+    }
 }
 
 impl<T> From<T> for PerAxis<T> {
@@ -44,7 +64,7 @@ impl<T> From<Vec<T>> for PerAxis<T> {
 
 impl<S: Into<PerAxis<usize>>> From<S> for Window {
     fn from(sizes: S) -> Self {
-        Self { sizes: sizes.into() }
+        Self { sizes: sizes.into(), outline: Outline::Box }
     }
 }
 

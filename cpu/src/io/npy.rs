@@ -61,9 +61,11 @@ fn dtype(descriptor: &Value) -> Result<(DType, bool), Cause> {
     let text = descriptor.as_string().map_or("", String::as_str);
     let bare = text.trim_start_matches(['<', '>', '|', '=']);
     ensure!(!bare.starts_with('O'), "this is an object array; only arrays of plain numbers are read");
+    // A mask's bytes are 0 and 1.
+    let bare = if bare == "b1" { "u1" } else { bare };
     let dtype = DType::ALL.iter().find(|&&dtype| code(dtype) == bare);
-    let dtype =
-        dtype.ok_or_else(|| invalid!("NPY type {descriptor} is not supported; the types are integers, f32 and f64"))?;
+    let dtype = dtype
+        .ok_or_else(|| invalid!("NPY type {descriptor} is not supported; the types are bool, integers, f32 and f64"))?;
     Ok((*dtype, text.starts_with(['<', '>']) && !text.starts_with(NATIVE)))
 }
 

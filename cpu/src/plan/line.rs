@@ -1,17 +1,18 @@
 //! Fits a pass to the tuned line kernels, if its window runs along contiguous memory.
 
-use super::passes::{Method, Pass};
+use super::axis::{Stage, Window};
+use super::pass::{Pass, holds_all};
 use super::{Accumulator, Launch, Limits, Slot};
 use rustencil_gpu::args::LineArgs;
 use rustencil_gpu::entry::LINE;
 use rustencil_gpu::formula::{CHUNK, DIRECT_TOTALS};
 use rustencil_gpu::layout::{Axis, Divisor};
 use rustencil_gpu::simt::WARP;
-use rustencil_gpu::tuning::{LINE_THREADS, LINE_VECTORS, MOST_CHANNELS, SCAN_THREADS, SHORTEST_LINE, line_lanes};
+use rustencil_gpu::tuning::{LINE_THREADS, LINE_VECTORS, SCAN_MOST_THREADS, SCAN_THREADS, SHORTEST_LINE, line_lanes};
 
 /// A pass, seen as lines. Sizes count cells unless they say otherwise.
 struct Lines<'a> {
-    pass: &'a Pass,
+    pass: &'a Window,
     along: Axis,
     outer: [Axis; 2],
     channels: u64,
@@ -28,43 +29,38 @@ struct Cut {
     shared_bytes: u64,
 }
 
-pub(super) fn launch(pass: &Pass, method: Method, limits: &Limits) -> Option<Launch> {
-    let lines = Lines::new(pass, method)?;
-    match method {
-        Method::Direct => lines.launch("direct", lines.direct(), limits),
-        Method::Totals => lines.launch("totals", lines.totals(), limits),
-        Method::Scan if pass.slots.second == Slot::None => None,
-        Method::Scan => lines.launch("scan", lines.scan_apart(), limits),
+pub(super) fn launch(pass: &Window, stage: Stage, limits: &Limits) -> Option<Launch> {
+    let lines = Lines::new(pass, stage)?;
+    match stage {
+        Stage::Direct => lines.launch("direct", lines.direct(), limits),
+        Stage::Totals => lines.launch("totals", lines.totals(), limits),
+        Stage::Scan if pass.slots.second == Slot::None => None,
+        Stage::Scan => lines.launch("scan", lines.scan_apart(), limits),
     }
 }
 
 /// The single launch for a long window that fits in a tile.
-pub(super) fn scan_in_one(pass: &Pass, limits: &Limits) -> Option<Launch> {
-    let lines = Lines::new(pass, Method::Scan).filter(|_| pass.split().middle() <= DIRECT_TOTALS)?;
+pub(super) fn scan_in_one(pass: &Window, limits: &Limits) -> Option<Launch> {
+    let lines = Lines::new(pass, Stage::Scan).filter(|_| pass.split().middle() <= DIRECT_TOTALS)?;
     let halo = pass.split().reach as u64 + 1;
     // The smallest block in which the halo is at most an eighth, or else the largest that fits.
     let enough = SCAN_THREADS.iter().position(|&threads| u64::from(threads) / lines.channels >= 8 * halo);
-    SCAN_THREADS[..=enough.unwrap_or(SCAN_THREADS.len() - 1)].iter().rev().find_map(|&threads| {
+    let last_resort = (pass.formula.fold_bytes() <= 4).then_some(&SCAN_MOST_THREADS);
+    SCAN_THREADS[..=enough.unwrap_or(SCAN_THREADS.len() - 1)].iter().rev().chain(last_resort).find_map(|&threads| {
         let own = (u64::from(threads) / lines.channels).checked_sub(halo).filter(|&own| own >= halo)?;
         lines.launch("scan", lines.chunked(lines.scan_chunks(), own, |own| [own + halo, 0]), limits)
     })
 }
 
 impl<'a> Lines<'a> {
-    fn new(pass: &'a Pass, method: Method) -> Option<Self> {
+    fn new(pass: &'a Window, stage: Stage) -> Option<Self> {
         let (along, outer) = (pass.axes[pass.along], &pass.axes[pass.along + 1..]);
-        let channels = match pass.axes[..pass.along] {
-            [] => 1,
-            [axis] if (axis.input_stride, axis.output_stride) == (1, 1) && holds_all(&axis) => axis.len,
-            _ => return None,
-        };
-        let reach = if method == Method::Totals { CHUNK as i64 } else { 1 };
-        let fits = (along.input_stride, along.output_stride) == (channels, channels)
-            && channels <= MOST_CHANNELS
-            && along.len * channels * reach >= SHORTEST_LINE
+        let channels = pass.channels(pass.along)?;
+        let reach = if stage == Stage::Totals { CHUNK as i64 } else { 1 };
+        let fits = along.len * channels * reach >= SHORTEST_LINE
             && outer.len() <= 2
             // A tile of 32-bit integers is staged in the input's type.
-            && (pass.cval_fits || pass.formula.accumulator != Accumulator::I64);
+            && (pass.cval_cell.is_some() || pass.formula.accumulator != Accumulator::I64);
         let cell_bytes = if pass.source.folds { pass.formula.accumulator.bytes() } else { pass.source.dtype.bytes() };
         let outer = [0, 1].map(|axis| outer.get(axis).copied().unwrap_or(Axis::batch(1, 0, 0)));
         fits.then_some(Self { pass, along, outer, channels: channels as u64, lanes: line_lanes(cell_bytes) as u64 })
@@ -110,16 +106,8 @@ impl<'a> Lines<'a> {
     }
 
     fn launch(&self, schedule: &str, cut: Cut, limits: &Limits) -> Option<Launch> {
-        let Pass { formula, source, sink, slots, size, .. } = *self.pass;
-        // Folds that do not count are plain numbers, so to a tuned kernel they are cells of the accumulator's type.
-        let cells = |folds: bool, dtype: crate::DType| match folds {
-            true => (!formula.counted).then(|| formula.accumulator.name()),
-            false => Some(dtype.name()),
-        };
-        let mut name = format!("line_{schedule}_{}_{}", formula.name(), cells(source.folds, source.dtype)?);
-        if schedule != "totals" {
-            name = format!("{name}_{}", cells(sink.folds, sink.dtype)?);
-        }
+        let Window { pass: Pass { source, sink, slots, .. }, size, .. } = *self.pass;
+        let name = self.pass.tuned_name(&format!("line_{schedule}"), schedule != "totals")?;
         let (kernel, lines) = (LINE.find(&name)?, self.outer[0].len * self.outer[1].len);
         let grid = limits.tiled(lines * cut.tiles as i64, cut.threads as u32, cut.shared_bytes as usize)?;
         let args = LineArgs {
@@ -140,9 +128,4 @@ impl<'a> Lines<'a> {
         };
         Some(Launch::new(kernel, grid, slots, args))
     }
-}
-
-/// Whether output `i` reads input `i` all along the axis.
-fn holds_all(axis: &Axis) -> bool {
-    axis.first == axis.edge.held_start && axis.len <= axis.edge.held_len
 }

@@ -2,15 +2,21 @@
 //!
 //! A [`Job`] says what to compute, and the CPU engine runs it as it is. A [`Program`] says how a GPU computes it.
 
+mod axis;
 mod cells;
+mod formula;
 mod job;
 mod line;
+mod pass;
 mod passes;
+mod plane;
 mod program;
+mod reduce;
+mod taps;
 
 pub(crate) use cells::merged;
-pub(crate) use job::{
-    Accumulator, CellJob, FilterJob, Formula, Job, Step, check_output, sink_for, source_for, with_fold,
-};
+pub(crate) use formula::{Accumulator, FoldKind, Formula, with_accumulator, with_fold};
+pub(crate) use job::{CellJob, FilterJob, Footprint, Job, Method, Step, check_output, sink_for, source_for};
 pub use program::Limits;
 pub(crate) use program::{Grid, Launch, Program, Slot, Slots};
+pub(crate) use reduce::{REDUCTION_LANES, reduction};

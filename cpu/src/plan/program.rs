@@ -15,12 +15,14 @@ pub struct Limits {
     pub blocks: u32,
     /// Per block.
     pub shared_bytes: u32,
+    /// The second-level cache.
+    pub cache_bytes: u32,
 }
 
 /// The limits of the oldest GPU that we support.
 impl Default for Limits {
     fn default() -> Self {
-        Self { blocks: Divisor::LIMIT - 1, shared_bytes: 64 << 10 }
+        Self { blocks: Divisor::LIMIT - 1, shared_bytes: 64 << 10, cache_bytes: 1 << 20 }
     }
 }
 

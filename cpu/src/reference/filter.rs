@@ -1,22 +1,19 @@
 //! The reference for window filters: visit every cell of every window.
 
-use super::{Expected, Grid, Reference, index_of, is_missing, is_narrow, real, whole, wide::WideSum};
-use crate::filter::Kind;
-use crate::{Align, DType, Filter, Mode, Nan, PerAxis, Scalar};
+use super::statistic::{compare, exactly, median, variance};
+use super::window::{Tap, Window};
+use super::{Expected, Grid, Reference, index_of, is_missing, is_narrow, real, tiny, whole, wide::WideSum};
+use crate::filter::{Kind, Statistic};
+use crate::{DType, Filter, Mode, Nan, Scalar};
+use std::sync::Arc;
 
 /// The right result of a filter on a whole array.
 pub struct FilterReference<'a> {
-    filter: &'a Filter,
+    filter: Filter,
     input: Grid<'a>,
-    /// The window's axes, with their modes.
-    axes: Vec<(usize, Mode)>,
-    sizes: Vec<usize>,
-    /// Each cell of the window: its offsets from the output along those axes, and its weight.
-    taps: Vec<(Vec<i64>, f64)>,
-}
-
-fn nth<T: Copy>(values: &PerAxis<T>, i: usize) -> T {
-    values.0[i % values.0.len()]
+    window: Window,
+    /// What a top-hat takes its opening from.
+    minuend: Option<Grid<'a>>,
 }
 
 /// Walks an index back into `0..len`, one reflection or turn at a time.
@@ -38,94 +35,207 @@ fn inside(mut index: i64, len: i64, mode: Mode) -> Option<usize> {
 
 impl<'a> FilterReference<'a> {
     /// The filter's part, if it has one, is ignored.
-    pub fn new(filter: &'a Filter, input: Grid<'a>) -> Self {
-        let rank = input.shape.len() as isize;
-        let trailing = filter.align == Align::Trailing;
-        let mode =
-            |i| filter.mode.as_ref().map_or(if trailing { Mode::Shrink } else { Mode::Reflect }, |modes| nth(modes, i));
-        let given = filter.axes.clone().unwrap_or((0..rank).collect());
-        let axes: Vec<_> =
-            given.iter().enumerate().map(|(i, axis)| (((axis + rank) % rank) as usize, mode(i))).collect();
-        let (sizes, weights) = match &filter.kind {
-            Kind::Sum(window) | Kind::Mean(window) => ((0..axes.len()).map(|i| nth(&window.sizes, i)).collect(), None),
-            Kind::Correlate(weights) | Kind::Convolve(weights) => (weights.shape.clone(), Some(&weights.values)),
+    pub fn new(filter: &Filter, input: Grid<'a>) -> Self {
+        let Kind::Window(statistic @ (Statistic::Open | Statistic::Close | Statistic::Tophat), window) = &filter.kind
+        else {
+            return Self {
+                filter: filter.clone(),
+                window: Window::new(filter, input.shape.len()),
+                input,
+                minuend: None,
+            };
         };
-        let offset = |(i, tap): (usize, usize)| {
-            let (tap, last) = (tap as i64, sizes[i] as i64 - 1);
-            let centre = sizes[i] as i64 / 2 + nth(&filter.origin, i) as i64;
-            match (matches!(filter.kind, Kind::Convolve(_)), axes[i].1 == Mode::Valid, trailing) {
-                (false, true, _) => tap,
-                (false, _, true) => tap - last,
-                (false, ..) => tap - centre,
-                (true, true, _) => last - tap,
-                (true, _, true) => -tap,
-                (true, ..) => centre - tap,
-            }
+        let step = |max: bool| {
+            let kind = Kind::Window(if max { Statistic::Max } else { Statistic::Min }, window.clone());
+            Filter { kind, reversed: max, ..filter.clone() }
         };
-        let tap =
-            |at| (index_of(at, &sizes).into_iter().enumerate().map(offset).collect(), weights.map_or(1.0, |w| w[at]));
-        let taps = (0..sizes.iter().product()).map(tap).filter(|tap| tap.1 != 0.0).collect();
-        Self { filter, input, axes, sizes, taps }
+        let closes = *statistic == Statistic::Close;
+        let first = FilterReference::new(&Filter { dtype: None, ..step(closes) }, input.clone());
+        let between =
+            Grid { cell: Arc::new(move |at| first.stored(&index_of(at, &first.input.shape))), ..input.clone() };
+        Self { minuend: (*statistic == Statistic::Tophat).then_some(input), ..Self::new(&step(!closes), between) }
     }
 
-    /// The cells of one window with their weights, or `None` if a missing cell spoils it.
-    fn window(&self, index: &[usize]) -> Option<Vec<(Scalar, f64)>> {
-        let (mut cells, mut at) = (Vec::new(), index.to_vec());
-        'taps: for (offsets, weight) in &self.taps {
-            let mut constant = false;
-            for (&(axis, mode), offset) in self.axes.iter().zip(offsets) {
-                match inside(index[axis] as i64 + offset, self.input.shape[axis] as i64, mode) {
-                    Some(found) => at[axis] = found,
-                    None if mode == Mode::Constant => constant = true,
-                    None => continue 'taps,
-                }
-            }
-            let (cell, dtype) =
-                if constant { (self.filter.cval, DType::F64) } else { (self.input.at(&at), self.input.dtype) };
-            match is_missing(cell, dtype, self.filter.nodata) {
-                true if self.filter.nan == Nan::Omit => {}
-                true => return None,
-                false => cells.push((cell, *weight)),
+    /// A minimum or maximum, as an array of the input's type holds it.
+    fn stored(&self, index: &[usize]) -> Scalar {
+        let Some(cells) = self.cells(index) else {
+            return f64::NAN.into();
+        };
+        let ((low, high), cell) = (super::limits(self.input.dtype), self.extreme(&cells));
+        match self.input.dtype {
+            DType::F32 => (real(cell) as f32).into(),
+            DType::F64 => real(cell).into(),
+            _ => Scalar::Int(whole(cell).unwrap_or(real(cell).round_ties_even() as i128).clamp(low, high)),
+        }
+    }
+
+    fn extreme(&self, cells: &[(Scalar, &Tap)]) -> Scalar {
+        let sign = |order: std::cmp::Ordering| {
+            if let Kind::Window(Statistic::Min, _) = self.filter.kind { order.reverse() } else { order }
+        };
+        cells
+            .iter()
+            .map(|cell| cell.0)
+            .max_by(|&a, &b| sign(compare(a, b)))
+            .expect("a window that has a result has a cell")
+    }
+
+    /// The cell at these offsets from an output, unless it is left out, and whether it is missing.
+    fn neighbour(&self, index: &[usize], offsets: &[i64]) -> Option<(Scalar, bool)> {
+        let (mut at, mut constant) = ([0; 8], false);
+        at[..index.len()].copy_from_slice(index);
+        for (&(axis, mode), offset) in self.window.axes.iter().zip(offsets) {
+            match inside(index[axis] as i64 + offset, self.input.shape[axis] as i64, mode) {
+                Some(found) => at[axis] = found,
+                None if mode == Mode::Constant => constant = true,
+                None => return None,
             }
         }
-        Some(cells)
+        let (cell, dtype) = if constant {
+            (self.filter.cval, DType::F64)
+        } else {
+            (self.input.at(&at[..index.len()]), self.input.dtype)
+        };
+        Some((
+            if self.is_exact() { cell } else { Scalar::Float(real(cell)) },
+            is_missing(cell, dtype, self.filter.nodata),
+        ))
+    }
+
+    /// Whether the cells are integers, and stay so.
+    fn is_exact(&self) -> bool {
+        let constant =
+            self.window.axes.iter().zip(&self.window.sizes).any(|(axis, &size)| axis.1 == Mode::Constant && size > 1);
+        !self.input.dtype.is_float()
+            && (!constant || whole(self.filter.cval).is_some() || real(self.filter.cval).is_nan())
+    }
+
+    /// The cells of one window, or `None` if a missing cell spoils it or too few are left.
+    fn cells(&self, index: &[usize]) -> Option<Vec<(Scalar, &Tap)>> {
+        let mut cells = Vec::new();
+        for tap in &self.window.taps {
+            match self.neighbour(index, &tap.offsets) {
+                Some((_, true)) if self.filter.nan == Nan::Propagate => return None,
+                Some((cell, false)) => cells.push((cell, tap)),
+                _ => {}
+            }
+        }
+        let sums =
+            matches!(self.filter.kind, Kind::Window(Statistic::Sum, _) | Kind::Correlate(_)) || self.is_derivative();
+        let least =
+            self.filter.min_count.map_or(self.window.taps.len().min(1), |count| count as usize).max((!sums).into());
+        (cells.len() >= least).then_some(cells)
+    }
+
+    fn is_derivative(&self) -> bool {
+        match &self.filter.kind {
+            Kind::Gaussian { order, .. } => order.0.iter().sum::<u32>() > 0,
+            kind => matches!(kind, Kind::Sobel(_) | Kind::Laplace),
+        }
     }
 
     /// The most roundings between a cell and a result, as `docs/operations.md` derives.
-    fn roundings(&self, weighted: bool) -> f64 {
+    fn roundings(&self) -> f64 {
+        let (sizes, taps) = (&self.window.sizes, self.window.taps.len());
         let along = |&size: &usize| size.min(128 + 18 * (size.ilog(17) as usize + 1));
-        (if weighted { self.taps.len() } else { self.sizes.iter().map(along).sum() } + 4) as f64
+        let most: usize = match self.filter.kind {
+            Kind::Gaussian { .. } => 2 * sizes.iter().map(|size| size + 8).sum::<usize>(),
+            Kind::Window(..) if taps == sizes.iter().product::<usize>() => sizes.iter().map(along).sum(),
+            _ => taps,
+        };
+        (most + 4) as f64
+    }
+
+    /// The relative error of one rounding.
+    fn unit(&self) -> f64 {
+        if is_narrow(self.input.dtype) && is_narrow(self.dtype()) {
+            f64::from(f32::EPSILON) / 2.0
+        } else {
+            f64::EPSILON / 2.0
+        }
+    }
+
+    fn weighted_sum(&self, cells: &[(Scalar, &Tap)], divisor: f64) -> Expected {
+        let mut sum = WideSum::default();
+        cells.iter().for_each(|&(cell, tap)| sum.add_product(tap.weight, cell));
+        let magnitude: f64 = cells.iter().map(|&(cell, tap)| tap.scale * real(cell).abs()).sum();
+        let per_rounding = self.unit() * magnitude / divisor + tiny(self.unit()) / divisor.min(1.0);
+        Expected::Near(sum.value() / divisor, self.roundings() * per_rounding)
+    }
+
+    fn statistic(&self, statistic: Statistic, index: &[usize], cells: &[(Scalar, &Tap)]) -> Expected {
+        let mut values: Vec<Scalar> = cells.iter().map(|cell| cell.0).collect();
+        let (count, unit) = (values.len(), self.unit());
+        if matches!(statistic, Statistic::Median | Statistic::Outliers(_) | Statistic::Percentile(_)) {
+            values.sort_by(|&a, &b| compare(a, b));
+        }
+        match statistic {
+            Statistic::Sum | Statistic::Mean => {
+                let divisor = if statistic == Statistic::Mean { count } else { 1 };
+                match self.is_exact() {
+                    true => Expected::Ratio(values.into_iter().filter_map(whole).sum(), divisor as i128),
+                    false => self.weighted_sum(cells, divisor as f64),
+                }
+            }
+            Statistic::Variance(ddof, root) => variance(&values, ddof, root, self.roundings()),
+            Statistic::Percentile(q) => {
+                let place = count as f64 * (if q < 0.0 { q + 100.0 } else { q }) / 100.0;
+                exactly(values[(place as usize).min(count - 1)], unit)
+            }
+            Statistic::Median => median(&values, unit).0,
+            Statistic::Outliers(tolerance) => {
+                let (expected, value) = median(&values, unit);
+                let distance = |own: Scalar| match (expected, own) {
+                    (Expected::Ratio(twice, 2), Scalar::Int(own)) => (2 * own - twice) as f64 / 2.0,
+                    _ => real(own) - value,
+                };
+                match self.neighbour(index, &self.window.centre) {
+                    Some((own, false)) if distance(own).abs() <= tolerance => exactly(own, unit),
+                    _ => expected,
+                }
+            }
+            _ => exactly(self.extreme(cells), unit),
+        }
+    }
+
+    fn tophat(&self, minuend: &Grid, index: &[usize]) -> Expected {
+        let cells = [minuend.at(index), self.stored(index)];
+        let in_f32 = is_narrow(minuend.dtype) && is_narrow(self.dtype());
+        let in_integers = !self.dtype().is_float()
+            && !([minuend.dtype, self.dtype()].contains(&DType::U64)
+                && (minuend.dtype.is_signed() || self.dtype().is_signed()));
+        match cells {
+            _ if cells.iter().any(|&cell| is_missing(cell, minuend.dtype, self.filter.nodata)) => Expected::Missing,
+            [Scalar::Int(cell), Scalar::Int(opened)] if in_integers => Expected::Ratio(cell - opened, 1),
+            [cell, opened] if in_f32 => Expected::Near((real(cell) as f32 - real(opened) as f32).into(), 0.0),
+            [cell, opened] => Expected::Near(real(cell) - real(opened), 0.0),
+        }
     }
 }
 
 impl Reference for FilterReference<'_> {
     fn shape(&self) -> Vec<usize> {
         let mut shape = self.input.shape.clone();
-        for (&(axis, mode), size) in self.axes.iter().zip(&self.sizes) {
+        for (&(axis, mode), size) in self.window.axes.iter().zip(&self.window.sizes) {
             shape[axis] = if mode == Mode::Valid { (shape[axis] + 1).saturating_sub(*size) } else { shape[axis] };
         }
         shape
     }
 
     fn dtype(&self) -> DType {
-        let input = self.input.dtype;
+        let (input, float) = (self.input.dtype, if is_narrow(self.input.dtype) { DType::F32 } else { DType::F64 });
         self.filter.dtype.unwrap_or(match self.filter.kind {
-            _ if input.is_float() => input,
-            Kind::Mean(_) => input,
-            Kind::Sum(_) => {
+            Kind::Threshold(_) => DType::U8,
+            Kind::Window(Statistic::Sum, _) if !input.is_float() => {
                 if input.is_signed() {
                     DType::I64
                 } else {
                     DType::U64
                 }
             }
-            _ => {
-                if is_narrow(input) {
-                    DType::F32
-                } else {
-                    DType::F64
-                }
-            }
+            Kind::Window(Statistic::Variance(..), _) | Kind::Correlate(_) => float,
+            _ if self.is_derivative() => float,
+            _ => input,
         })
     }
 
@@ -134,25 +244,22 @@ impl Reference for FilterReference<'_> {
     }
 
     fn cell(&self, index: &[usize]) -> Expected {
-        let mean = matches!(self.filter.kind, Kind::Mean(_));
-        let weighted = matches!(self.filter.kind, Kind::Correlate(_) | Kind::Convolve(_));
-        let least = self.filter.min_count.map_or(self.taps.len().min(1), |count| count as usize).max(mean.into());
-        let Some(cells) = self.window(index).filter(|cells| cells.len() >= least) else {
-            return Expected::Missing;
-        };
-        let divisor = if mean { cells.len() } else { 1 };
-        let constant = self.axes.iter().any(|axis| axis.1 == Mode::Constant);
-        let whole_edges = !constant || whole(self.filter.cval).is_some() || real(self.filter.cval).is_nan();
-        if !weighted && !self.input.dtype.is_float() && whole_edges {
-            return Expected::Ratio(cells.iter().filter_map(|cell| whole(cell.0)).sum(), divisor as i128);
+        if let Some(minuend) = &self.minuend {
+            return self.tophat(minuend, index);
         }
-        let mut sum = WideSum::default();
-        cells.iter().for_each(|&(cell, weight)| sum.add_product(weight, cell));
-        let (unit, tiny) = match is_narrow(self.input.dtype) && is_narrow(self.dtype()) {
-            true => (f64::from(f32::EPSILON) / 2.0, f64::from(f32::from_bits(1))),
-            false => (f64::EPSILON / 2.0, f64::from_bits(1)),
-        };
-        let bound = self.roundings(weighted) * (unit * sum.magnitude / divisor as f64 + tiny);
-        Expected::Near(sum.value() / divisor as f64, bound)
+        match (&self.filter.kind, self.cells(index)) {
+            (&Kind::Threshold(above), cells) => {
+                let above = if self.input.dtype == DType::F32 { (real(above) as f32).into() } else { above };
+                Expected::Ratio(cells.is_some_and(|cells| compare(cells[0].0, above).is_gt()).into(), 1)
+            }
+            (_, None) => Expected::Missing,
+            (&Kind::Window(statistic, _), Some(cells)) => self.statistic(statistic, index, &cells),
+            (Kind::Gaussian { .. }, Some(cells)) if !self.is_derivative() => {
+                let mut weights = WideSum::default();
+                cells.iter().for_each(|cell| weights.add_product(cell.1.weight, 1.into()));
+                self.weighted_sum(&cells, weights.value())
+            }
+            (_, Some(cells)) => self.weighted_sum(&cells, 1.0),
+        }
     }
 }

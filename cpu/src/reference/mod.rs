@@ -6,7 +6,9 @@
 mod arithmetic;
 mod expected;
 mod filter;
+mod statistic;
 mod wide;
+mod window;
 
 pub use arithmetic::ArithmeticReference;
 pub use expected::Expected;
@@ -113,4 +115,9 @@ fn is_narrow(dtype: DType) -> bool {
 fn limits(dtype: DType) -> (i128, i128) {
     let values = 1i128 << (8 * dtype.bytes());
     if dtype.is_signed() { (-values / 2, values / 2 - 1) } else { (0, values - 1) }
+}
+
+/// The smallest number of the float whose rounding error is `unit`.
+fn tiny(unit: f64) -> f64 {
+    if unit > f64::EPSILON { f32::from_bits(1).into() } else { f64::from_bits(1) }
 }

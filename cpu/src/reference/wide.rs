@@ -7,8 +7,6 @@ use crate::Scalar;
 pub struct WideSum {
     leading: f64,
     errors: f64,
-    /// The sum of the terms' magnitudes, to which an engine's error is proportional.
-    pub magnitude: f64,
 }
 
 impl WideSum {
@@ -28,7 +26,6 @@ impl WideSum {
             let product = weight * part;
             self.add(product);
             self.errors += weight.mul_add(part, -product);
-            self.magnitude += product.abs();
         }
     }
 

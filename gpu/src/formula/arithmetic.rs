@@ -12,6 +12,8 @@ pub enum Operation {
     Div,
     /// The left operand, unchanged.
     Copy,
+    /// A difference that saturates, as a filter's result does.
+    Excess,
 }
 
 impl Operation {
@@ -24,6 +26,12 @@ impl Operation {
             Self::Div if T::IS_FLOAT => (left.over(right), false),
             Self::Div => return quotient(left.cast(), right.cast(), losses),
             Self::Copy => (left, false),
+            Self::Excess => {
+                let (difference, outside) = left.minus_flagged(right);
+                losses.clipped = losses.clipped.wrapping_add(u32::from(outside));
+                let end = if left < right { T::LOWEST } else { T::HIGHEST };
+                (if outside { end } else { difference }, false)
+            }
         };
         losses.wrapped = losses.wrapped.wrapping_add(u32::from(wrapped));
         Outcome::Number(value)

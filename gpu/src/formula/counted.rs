@@ -32,6 +32,11 @@ impl<F: Fold> Fold for Counted<F> {
     }
 
     #[inline(always)]
+    fn reversed(self, reverse: bool) -> Self {
+        Self { fold: self.fold.reversed(reverse), ..self }
+    }
+
+    #[inline(always)]
     fn merge(self, later: Self) -> Self {
         Self { fold: self.fold.merge(later.fold), count: self.count_with(later) }
     }

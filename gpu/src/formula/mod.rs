@@ -2,19 +2,31 @@
 
 mod arithmetic;
 mod counted;
+mod max;
+mod network;
+mod normalised;
 mod order;
+mod rank;
 mod round;
 mod sink;
 mod source;
+mod spread;
 mod sum;
+mod summary;
 
 pub use arithmetic::{Operation, operand};
 pub use counted::Counted;
+pub use max::Max;
+pub use network::{MOST_WIRES, Network, median_pair, sorted_row};
+pub use normalised::Normalised;
 pub use order::{CHUNK, DIRECT_CELLS, DIRECT_TOTALS, Split};
+pub use rank::{Keys, Rank};
 pub use round::{Losses, convert};
 pub use sink::{Outcome, Sink};
 pub use source::Source;
+pub use spread::Spread;
 pub use sum::Sum;
+pub use summary::Summary;
 
 use crate::number::Number;
 
@@ -30,6 +42,12 @@ pub trait Fold: Copy + Send + Sync + 'static {
 
     /// The summary of one cell.
     fn of(cell: Self::Number) -> Self;
+
+    /// For a fold that compares cells, reverses their order if `reverse` is set.
+    #[inline(always)]
+    fn reversed(self, _reverse: bool) -> Self {
+        self
+    }
 
     fn merge(self, later: Self) -> Self;
 

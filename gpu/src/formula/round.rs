@@ -40,6 +40,29 @@ pub fn convert<A: Number, U: Number>(value: A, losses: &mut Losses) -> U {
     fitted.cast()
 }
 
+/// As [`convert`] to an integer type, if the value is in its range. If it may not be, sets bits in `stray`.
+#[inline(always)]
+pub fn convert_in_range<A: Number, U: Number>(value: A, stray: &mut u64) -> U::Word {
+    // From here to 2^24 the floats are the integers, so adding it rounds half to even, and leaves the result in the
+    // low bits. That is faster than the GPU's conversion.
+    const SHIFT: f32 = (3 << 22) as f32;
+    let (low, bits) = (U::LOWEST.cast::<i64>(), 8 * size_of::<U>() as u32);
+    let whole: i64 = match (A::IS_FLOAT, size_of::<A>(), bits) {
+        (true, 4, ..=16) => ((value.cast::<f32>() + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i32).into(),
+        (false, ..=8, _) => value.cast(),
+        _ => {
+            *stray = 1;
+            0
+        }
+    };
+    *stray |= match bits {
+        64 => u64::from(whole < low),
+        ..=16 if size_of::<A>() == 4 => ((whole as i32).wrapping_sub(low as i32) as u32 >> bits).into(),
+        _ => whole.wrapping_sub(low) as u64 >> bits,
+    };
+    whole.cast()
+}
+
 /// The exact quotient of two integers, rounded half to even. The divisor is positive.
 #[inline(always)]
 pub fn divide_to_even<A: Number>(dividend: A, divisor: A) -> A {

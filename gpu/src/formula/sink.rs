@@ -1,6 +1,6 @@
 //! From a fold to an output cell.
 
-use super::{Fold, Losses, convert};
+use super::{Fold, Losses, convert, round::convert_in_range};
 use crate::DType;
 use crate::number::{Bits, Number};
 
@@ -17,17 +17,22 @@ pub enum Outcome<A> {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Sink {
-    /// The cells in a full window. This and the next two are in the accumulator's type.
+    /// The cells in a full window. This and the next three are in the accumulator's type.
     pub cells: Bits,
     pub reciprocal: Bits,
     pub min_count: Bits,
+    /// A variance's `ddof`, or the threshold of a comparison.
+    pub parameter: Bits,
     /// What NaN becomes in an integer output, in the output's type.
     pub nodata: Bits,
     pub dtype: DType,
     /// The output takes the folds as they are, for a later pass.
     pub folds: bool,
     pub has_nodata: bool,
-    pub mean: bool,
+    /// The result is the one derived from the fold: a sum's mean, a variance's root, or a maximum's comparison.
+    pub derived: bool,
+    /// As in the source.
+    pub reverse: bool,
 }
 
 impl Sink {
@@ -42,7 +47,9 @@ impl Sink {
             dtype,
             folds: false,
             has_nodata: false,
-            mean: false,
+            derived: false,
+            reverse: false,
+            parameter: none,
         }
     }
 
@@ -51,18 +58,24 @@ impl Sink {
         self.cell(fold.outcome(None, self, U::IS_FLOAT), losses)
     }
 
-    /// Compiles `work` once for means and once for the rest, so that its cells need no test each.
+    /// Compiles `work` once for derived results and once for plain ones, so that its cells need no test each.
     #[inline(always)]
     pub fn specialised<R>(&self, work: impl FnOnce(&Self) -> R) -> R {
-        if self.mean { work(&Self { mean: true, ..*self }) } else { work(&Self { mean: false, ..*self }) }
+        if self.derived { work(&Self { derived: true, ..*self }) } else { work(&Self { derived: false, ..*self }) }
     }
 
+    /// Finishes several cells with one test for them all. Gives `None` if any is a loss, or may be one.
     #[inline(always)]
-    pub fn finish_all<F: Fold, U: Number, const N: usize>(&self, folds: [F; N], losses: &mut Losses) -> [U; N] {
-        self.specialised(
-            #[inline(always)]
-            |sink| folds.map(|fold| sink.finish(fold, losses)),
-        )
+    pub fn finish_all<F: Fold, U: Number, const N: usize>(&self, folds: [F; N]) -> Option<[U::Word; N]> {
+        let (mut words, mut stray) = ([U::Word::ZERO; N], 0);
+        for i in 0..N {
+            words[i] = match folds[i].outcome(None, self, U::IS_FLOAT) {
+                outcome if U::IS_FLOAT => self.cell::<_, U>(outcome, &mut Losses::default()).cast(),
+                Outcome::Number(value) => convert_in_range::<_, U>(value, &mut stray),
+                _ => convert_in_range::<_, U>(f32::NAN, &mut stray),
+            };
+        }
+        (stray == 0).then_some(words)
     }
 
     #[inline(always)]

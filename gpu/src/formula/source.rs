@@ -19,6 +19,8 @@ pub struct Source {
     pub cval_is_missing: bool,
     /// Missing cells are left out. Otherwise they spoil their windows.
     pub omit: bool,
+    /// Cells are compared in reverse, which turns a maximum into a minimum.
+    pub reverse: bool,
 }
 
 impl Source {
@@ -43,7 +45,7 @@ impl Source {
         match F::SPOILED {
             Some(_) if missing && self.omit => F::EMPTY,
             Some(spoiled) if missing => spoiled,
-            _ => F::of(value),
+            _ => F::of(value).reversed(self.reverse),
         }
     }
 }

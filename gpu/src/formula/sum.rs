@@ -30,9 +30,8 @@ impl<A: Number> Fold for Sum<A> {
     #[inline(always)]
     fn outcome(self, count: Option<A>, sink: &Sink, to_float: bool) -> Outcome<A> {
         let cells = count.unwrap_or(sink.cells.get());
-        if !sink.mean {
-            // Adding zero turns -0 into 0, so a schedule that multiplies by zero weights gives the same bits.
-            Outcome::Number(self.0.plus(A::ZERO))
+        if !sink.derived {
+            Outcome::Number(self.0)
         } else if A::IS_FLOAT {
             let reciprocal = count.map_or(sink.reciprocal.get(), |count| A::ONE.over(count));
             Outcome::Number(divide(self.0, cells, reciprocal))

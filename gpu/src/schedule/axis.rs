@@ -55,7 +55,7 @@ pub unsafe fn direct<F: Fold>(buffers: &Buffers, args: &AxisArgs) {
                 weights => unsafe { Global::at(weights).offset(tap).read_constant() },
             };
             if weight != F::Number::ZERO {
-                fold = fold.weigh(job.cell(buffers, args, job.position * args.step + tap), weight);
+                fold = fold.weigh(job.cell(buffers, args, job.position * args.step + tap * args.spacing), weight);
             }
         }
         let offset = job.output + job.position * args.along.output_stride;

@@ -142,8 +142,14 @@ impl<T: Number, U: Number, const V: usize> Line<'_, T, U, V> {
         let target = results.start.offset(first.into());
         // SAFETY: owned cells are in the output, and the stretch starts on an aligned vector.
         unsafe {
-            if first >= owned.start && first + V as u32 <= owned.end {
-                return target.lanes().write(self.args.sink.finish_all::<F, U, V>(folds, lost));
+            if first >= owned.start
+                && first + V as u32 <= owned.end
+                && let Some(words) = self.args.sink.specialised(
+                    #[inline(always)]
+                    |sink| sink.finish_all::<F, U, V>(folds),
+                )
+            {
+                return target.lanes().write(words.map(Number::cast::<U>));
             }
             // A rolled loop, with the folds moving past it, keeps this rare path to one copy of `finish`.
             let mut folds = folds;

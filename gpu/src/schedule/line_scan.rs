@@ -8,7 +8,7 @@ use crate::args::{Buffers, LineArgs};
 use crate::formula::{CHUNK, Fold, Losses};
 use crate::number::Number;
 use crate::simt::{Global, Shared, thread};
-use crate::tuning::{SCAN_LOADS, SCAN_THREADS};
+use crate::tuning::{SCAN_LOADS, SCAN_MOST_THREADS, SCAN_THREADS};
 
 const MOST_THREADS: u32 = SCAN_THREADS[SCAN_THREADS.len() - 1];
 
@@ -63,9 +63,9 @@ pub unsafe fn totals<T: Number, F: Fold, const V: usize>(buffers: &Buffers, args
 /// Finishes the windows that start in the block's chunks.
 #[inline(always)]
 pub unsafe fn scan<T: Number, F: Fold, U: Number, const V: usize>(buffers: &Buffers, args: &LineArgs) {
-    // A second block loads while the first computes. Wider folds need the registers themselves.
+    // The larger bound also lets two usual blocks share a multiprocessor, so that one loads while the other computes.
     if size_of::<F>() <= 4 {
-        thread::launch_bounds::<MOST_THREADS, 2>();
+        thread::launch_bounds::<SCAN_MOST_THREADS, 1>();
     } else {
         thread::launch_bounds::<MOST_THREADS, 1>();
     }

@@ -99,6 +99,7 @@ pub unsafe fn run<T: Number, const V: usize>(buffers: &Buffers, args: &RowArgs) 
     let cells = match args.operation {
         Operation::Add => apply(Operation::Add),
         Operation::Sub => apply(Operation::Sub),
+        Operation::Excess => apply(Operation::Excess),
         Operation::Mul => apply(Operation::Mul),
         Operation::Div if T::IS_FLOAT => apply(Operation::Div),
         _ => left,

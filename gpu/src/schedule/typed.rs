@@ -2,7 +2,7 @@
 
 use crate::args::Buffers;
 use crate::boundary::Place;
-use crate::formula::{Fold, Losses, Sink, Source};
+use crate::formula::{Fold, Losses, Outcome, Sink, Source};
 use crate::number::Number;
 use crate::simt::Global;
 use crate::with_dtype;
@@ -40,7 +40,20 @@ pub unsafe fn store<F: Fold>(buffers: &Buffers, sink: &Sink, offset: i64, fold: 
         if sink.folds {
             return Global::<F>::at(buffers.output).offset(offset).write(fold);
         }
-        let outcome = fold.outcome(None, sink, sink.dtype.is_float());
-        with_dtype!(sink.dtype, U => Global::<U>::at(buffers.output).offset(offset).write(sink.cell(outcome, losses)));
+        store_outcome(buffers, sink, offset, fold.outcome(None, sink, sink.dtype.is_float()), losses);
     }
+}
+
+/// # Safety
+/// As for [`store`].
+#[inline(always)]
+pub unsafe fn store_outcome<A: Number>(
+    buffers: &Buffers,
+    sink: &Sink,
+    offset: i64,
+    outcome: Outcome<A>,
+    losses: &mut Losses,
+) {
+    // SAFETY: the caller vouches for the offset.
+    with_dtype!(sink.dtype, U => unsafe { Global::<U>::at(buffers.output).offset(offset).write(sink.cell(outcome, losses)) });
 }

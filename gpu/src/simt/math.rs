@@ -4,7 +4,7 @@ macro_rules! functions {
     ($($type:ident),*) => {$(
         pub mod $type {
             #[cfg(target_arch = "nvptx64")]
-            pub use core::$type::math::{mul_add, round_ties_even};
+            pub use core::$type::math::{mul_add, round_ties_even, sqrt};
 
             #[cfg(not(target_arch = "nvptx64"))]
             #[inline(always)]
@@ -16,6 +16,12 @@ macro_rules! functions {
             #[inline(always)]
             pub fn round_ties_even(a: $type) -> $type {
                 a.round_ties_even()
+            }
+
+            #[cfg(not(target_arch = "nvptx64"))]
+            #[inline(always)]
+            pub fn sqrt(a: $type) -> $type {
+                a.sqrt()
             }
         }
     )*};

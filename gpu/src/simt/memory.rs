@@ -73,6 +73,19 @@ impl<T: Copy> Global<T> {
         self.0 as u32 / size_of::<T>() as u32 % lanes as u32
     }
 
+    /// As `offset`, for walking a pointer. With that, LLVM would work out the multiples of the stride ahead of the
+    /// enclosing loop, and keep each in two registers.
+    #[inline(always)]
+    pub fn advance(self, cells: i64) -> Self {
+        Self::at(backend::advance(self.0, cells * size_of::<T>() as i64))
+    }
+
+    /// Starts bringing the 32 bytes around the cell, which is in bounds, into the second-level cache.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        backend::prefetch(self.0);
+    }
+
     /// Reads through the read-only cache, which lets the load pass stores.
     ///
     /// # Safety

@@ -22,7 +22,10 @@ pub mod thread;
 pub mod warp;
 
 #[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
-pub use memory::{Global, Shared, argument};
+pub use {
+    backend::arbitrary,
+    memory::{Global, Shared, argument},
+};
 
 /// The threads that run in step and can exchange values.
 pub const WARP: u32 = 32;

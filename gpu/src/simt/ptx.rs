@@ -71,13 +71,41 @@ pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
     unsafe { asm!("// header: .maxntid {} .minnctapersm {}", const THREADS, const BLOCKS, options(nomem, nostack)) }
 }
 
-/// Hides a constant from LLVM, which otherwise unrolls every loop whose length it knows.
+/// Hides a value from LLVM, which otherwise unrolls every loop whose length it knows, and works out all that a loop
+/// does not change ahead of it, however many registers that takes.
 #[inline(always)]
 pub fn opaque(value: u32) -> u32 {
     let hidden;
     // SAFETY: a move between registers.
-    unsafe { asm!("mov.b32 {}, {};", out(reg32) hidden, in(reg32) value, options(pure, nomem, nostack)) };
+    unsafe { asm!("mov.b32 {}, {};", out(reg32) hidden, in(reg32) value, options(nomem, nostack)) };
     hidden
+}
+
+/// `address + bytes`, worked out where it is written.
+#[inline(always)]
+pub fn advance(address: u64, bytes: i64) -> u64 {
+    let next;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!("add.s64 {}, {}, {};", out(reg64) next, in(reg64) address, in(reg64) bytes, options(nomem, nostack))
+    };
+    next
+}
+
+/// Whatever some registers hold: a value for cells that no result depends on, at no cost.
+#[inline(always)]
+pub fn arbitrary<T: crate::number::Number>() -> T {
+    let (low, high): (u32, u32);
+    // SAFETY: a register always holds some bits, and any bits are a number.
+    unsafe { asm!("// {} {}", out(reg32) low, out(reg32) high, options(nomem, nostack)) };
+    T::from_raw(u128::from(low) | u128::from(high) << 32)
+}
+
+/// Starts bringing an address's 32-byte sector into the second-level cache.
+#[inline(always)]
+pub fn prefetch(address: u64) {
+    // SAFETY: a prefetch changes no value, and never faults.
+    unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack)) }
 }
 
 #[inline(always)]
@@ -124,6 +152,7 @@ macro_rules! loads {
                         _ => asm!(concat!($op, ".v4.b32 {{{}, {}, {}, {}}}, [{}];"),
                             out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in($class) at, options(readonly, nostack)),
                     }
+                    core::hint::assert_unchecked(width > 2 || a < 1 << (8 * width));
                     let target = value.as_mut_ptr().cast::<u8>().add(piece * width);
                     target.copy_from_nonoverlapping([a, b, c, d].as_ptr().cast(), width);
                 }
@@ -175,7 +204,8 @@ pub unsafe fn load_argument<A, T: Copy>(_: &A, offset: u32) -> T {
         for word in 0..size_of::<T>() / 4 {
             let at = start + u64::from(offset) + 4 * word as u64;
             let bits: u32;
-            asm!("ld.param.b32 {}, [{}];", out(reg32) bits, in(reg64) at, options(pure, nomem, nostack));
+            // Not `pure`: LLVM would hoist every weight out of its loop and into a register.
+            asm!("ld.param.b32 {}, [{}];", out(reg32) bits, in(reg64) at, options(nomem, nostack));
             value.as_mut_ptr().cast::<u32>().add(word).write(bits);
         }
         value.assume_init()

@@ -13,6 +13,8 @@ pub enum Storage {
     Dense,
     /// Every row is followed by a gap.
     Pitched,
+    /// One cell past an aligned address.
+    Offset,
 }
 
 /// The gap after a pitched row, which keeps the rows aligned as a pitched allocation does.
@@ -39,20 +41,28 @@ impl Storage {
         outer
     }
 
+    fn offset(self) -> usize {
+        (self == Self::Offset).into()
+    }
+
     pub fn cells(self, shape: &[usize]) -> usize {
-        self.outer_shape(shape).iter().product()
+        self.offset() + self.outer_shape(shape).iter().product::<usize>()
     }
 
     /// An array inside a flat buffer.
     pub fn view<'a>(self, buffer: &'a Array, shape: &[usize]) -> Result<View<'a>> {
         let last = shape.len() - 1;
-        buffer.view().slice(0, 0..self.cells(shape))?.reshape(&self.outer_shape(shape))?.slice(last, 0..shape[last])
+        buffer
+            .view()
+            .slice(0, self.offset()..self.cells(shape))?
+            .reshape(&self.outer_shape(shape))?
+            .slice(last, 0..shape[last])
     }
 
     /// What [`Self::view`] holds in the buffer of this seed.
     pub fn grid(self, seed: u64, shape: &[usize], dtype: DType) -> Grid<'static> {
         let (width, pitch) = (shape[shape.len() - 1], self.outer_shape(shape)[shape.len() - 1]);
-        let at = move |position: usize| with_dtype!(dtype, T => Scalar::from(cell::<T>(seed, position / width * pitch + position % width)));
+        let at = move |position: usize| with_dtype!(dtype, T => Scalar::from(cell::<T>(seed, self.offset() + position / width * pitch + position % width)));
         Grid { shape: shape.into(), dtype, cell: Arc::new(at) }
     }
 }
@@ -73,7 +83,8 @@ impl Pool {
         if self.buffers.iter().any(|buffer| buffer.dtype() != dtype || buffer.shape()[0] < cells) {
             self.buffers.clear();
         }
-        let cells = self.buffers.first().map_or(cells, |buffer| buffer.shape()[0]);
+        // A little to spare saves making them again for a row whose shape differs slightly.
+        let cells = self.buffers.first().map_or(cells + cells / 4, |buffer| buffer.shape()[0]);
         for seed in self.buffers.len()..count {
             let mut buffer = Array::unwritten(&self.device, &[cells], dtype)?;
             with_dtype!(dtype, T => {

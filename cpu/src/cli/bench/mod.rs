@@ -13,6 +13,9 @@ pub struct Options {
     /// Run only the rows whose names contain this, or any of several parted by commas
     #[arg(value_name = "FILTER")]
     names: Option<String>,
+    /// Also run the rows for awkward input and for the sizes in between, whose names contain a /
+    #[arg(long)]
+    all: bool,
     /// Print JSON and not a table
     #[arg(long)]
     json: bool,
@@ -29,11 +32,11 @@ pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<()
     });
     let names = options.names.as_deref().unwrap_or("");
     let mut rows = rows::all(shrink.into());
-    rows.retain(|row| names.split(',').any(|name| row.name.contains(name)));
+    let wanted =
+        |row: &str, name: &str| row.contains(name) && (options.all || name.contains('/') || !row.contains('/'));
+    rows.retain(|row| names.split(',').any(|name| wanted(&row.name, name)));
     if rows.is_empty() {
-        return Err(Failure::Usage(format!(
-            "no benchmark's name contains {names:?}; without a filter all of them run"
-        )));
+        return Err(Failure::Usage(format!("no benchmark's name contains {names:?}; --all searches every row")));
     }
     if !options.json {
         writeln!(out, "On {device}. Share of copy: 1.00 is the memory limit. Targets are for an H100.")?;
@@ -48,7 +51,7 @@ pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<()
                 "copy_gb_per_s": timing.copy_gb_per_s, "dtype": row.dtype.name(), "shape": row.shape, "device": device.to_string(),
             }));
         } else {
-            let target = row.target.map_or("-".into(), |target| format!("{target:.2}"));
+            let target = row.target.map_or("-".into(), |target| format!("{target:.3}"));
             write!(
                 out,
                 "{:<28}{:>10.3}{:>10.0}{:>8.3}",

@@ -1,8 +1,8 @@
 //! What is measured, and the share of a copy's speed that each row is to reach on an H100.
 
 use super::data::{Storage, uniform};
-use crate::{DType, Filter, Weights};
-use DType::{F32, F64, I32, U32};
+use crate::{DType, Filter, Nan, Weights, Window};
+use DType::{F32, F64, I32, U8, U16, U32};
 
 #[derive(Clone)]
 pub enum Work {
@@ -34,11 +34,21 @@ fn weights(shape: &[usize]) -> Weights {
     Weights::new((0..shape.iter().product()).map(|i| 0.1 + 0.9 * uniform(7, i)).collect::<Vec<_>>(), shape)
 }
 
-/// Every row, with `shrink * shrink` times fewer cells than the targets are for.
-pub fn all(shrink: usize) -> Vec<Row> {
+/// The centre and its neighbours along each axis.
+fn star(axes: u32) -> Weights {
+    let off_centre = |at: usize| (0..axes).filter(|&axis| at / 3usize.pow(axis) % 3 != 1).count();
+    let values: Vec<f64> =
+        (0..3usize.pow(axes)).map(|at| if off_centre(at) < 2 { 0.1 + uniform(7, at) } else { 0.0 }).collect();
+    Weights::new(values, &vec![3; axes as usize])
+}
+
+/// The rows for which there are targets and peers.
+fn main_rows(shrink: usize) -> Vec<Row> {
     let side = 16384 / shrink;
-    let (line, half_line, image) = ([side * side], [side * side / 2], [side, side]);
-    let main = vec![
+    let cube = |side: f64| [(side / (shrink as f64).powf(2.0 / 3.0)) as usize; 3];
+    let (line, half_line, image, volume) = ([side * side], [side * side / 2], [side; 2], cube(640.0));
+    let dense = |shape: &[usize]| filter(Filter::correlate(weights(shape)));
+    vec![
         row("add-f32", F32, &line, Work::AddArray, 0.98),
         row("add-f64", F64, &half_line, Work::AddArray, 0.98),
         row("add-i32", I32, &line, Work::AddArray, 0.98),
@@ -46,13 +56,87 @@ pub fn all(shrink: usize) -> Vec<Row> {
         Row { storage: Storage::Pitched, ..row("add2d-pitched", I32, &image, Work::AddScalar, 0.95) },
         row("sum-r3-u32", U32, &line, filter(Filter::sum(7).dtype(U32)), 0.97),
         row("mean-r3", F32, &line, filter(Filter::mean(7)), 0.97),
-        row("weights-r3", F32, &line, filter(Filter::correlate(weights(&[7]))), 0.97),
+        row("weights-r3", F32, &line, dense(&[7]), 0.97),
         row("mean-r64", F32, &line, filter(Filter::mean(129)), 0.80),
         row("mean-r1024", F32, &line, filter(Filter::mean(2049)), 0.60),
+        row("dense-3x3", F32, &image, dense(&[3, 3]), 0.95),
+        row("dense-5x5", F32, &image, dense(&[5, 5]), 0.95),
+        row("dense-7x7", F32, &image, dense(&[7, 7]), 0.80),
+        row("dense-15x15", F32, &image, dense(&[15, 15]), 0.28),
+        row("star-2d-f64", F64, &[side / 2; 2], filter(Filter::correlate(star(2))), 0.96),
+        row("star-3d", F32, &volume, filter(Filter::correlate(star(3))), 0.93),
+        row("star-3d-f64", F64, &cube(512.0), filter(Filter::correlate(star(3))), 0.93),
+        row("dense-3x3x3", F32, &volume, dense(&[3, 3, 3]), 0.80),
+        row("gaussian-s2", F32, &image, filter(Filter::gaussian(2.0)), 0.75),
+        // These two are to take no longer than f32, so their targets are its share of a quarter and half the bytes.
+        row("gaussian-s2-u8", U8, &image, filter(Filter::gaussian(2.0)), 0.75 / 4.0),
+        row("gaussian-s2-u16", U16, &image, filter(Filter::gaussian(2.0)), 0.75 / 2.0),
+        row("gaussian-s8", F32, &image, filter(Filter::gaussian(8.0)), 0.35),
+        row("gaussian-3d-s2", F32, &volume, filter(Filter::gaussian(2.0)), 0.40),
+        row("mean-31x31", F32, &image, filter(Filter::mean(31)), 0.45),
+        row("max-15x15", F32, &image, filter(Filter::max(15)), 0.60),
+        row("median-3x3", F32, &image, filter(Filter::median(3)), 0.80),
+        row("median-5x5", F32, &image, filter(Filter::median(5)), 0.25),
+    ]
+}
+
+/// A row on awkward input, where it is to keep 0.8 of its target.
+fn awkward(main: &Row) -> Vec<Row> {
+    let (shape, cells) = (&main.shape, main.shape.iter().product::<usize>());
+    let (outer, width) = (&shape[..shape.len() - 1], shape[shape.len() - 1]);
+    let spanned = |first: isize| (first..first + shape.len() as isize).collect::<Vec<_>>();
+    let variant = |name: &str, shape: Vec<usize>, storage, axes: Vec<isize>| Row {
+        name: format!("{}/{name}", main.name),
+        work: if let Work::Filter(whole) = &main.work { filter(whole.clone().axes(axes)) } else { main.work.clone() },
+        target: main.target.map(|target| 0.8 * target),
+        dtype: main.dtype,
+        shape,
+        storage,
+    };
+    let mut rows = vec![
+        variant("odd", [outer, &[(width - 1) | 1]].concat(), main.storage, spanned(0)),
+        variant("offset", shape.clone(), Storage::Offset, spanned(0)),
+        variant("channels", [&[shape[0].div_ceil(3)], &shape[1..], &[3]].concat(), Storage::Dense, spanned(0)),
     ];
-    let extra = [
-        row("mean-r16384", F32, &line, filter(Filter::mean(32769)), None),
-        row("mean-r26-omit", F64, &half_line, filter(Filter::mean(53).nan(crate::Nan::Omit)), None),
+    if shape.len() > 1 {
+        rows.push(variant("pitched", shape.clone(), Storage::Pitched, spanned(0)));
+    }
+    if shape.len() == 2 {
+        rows.push(variant("batch", vec![cells.div_ceil(256 * 256), 256, 256], Storage::Dense, spanned(1)));
+    }
+    rows
+}
+
+/// Sizes between the main rows, and rows that have no target.
+fn other_rows(shrink: usize) -> Vec<Row> {
+    // Copying a cell of f32 takes an H100 as long as this many multiply-adds at its peak.
+    const MULTIPLY_ADDS_PER_COPY: f64 = 88.6;
+    let side = 16384 / shrink;
+    let image = [side; 2];
+    let dense = (7..=31usize).map(|size| {
+        let target = 0.4 * MULTIPLY_ADDS_PER_COPY / (size * size) as f64;
+        row(&format!("sizes/dense-{size}"), F32, &image, filter(Filter::correlate(weights(&[size; 2]))), target)
+    });
+    let gaussians = [0.5, 1.0, 1.5, 2.25, 2.5, 3.0, 4.0, 4.25, 5.0, 6.0, 7.0].map(|sigma| {
+        let target = 0.8 * if sigma <= 2.0 { 0.75 } else { 0.35 };
+        row(&format!("sizes/gaussian-{sigma}"), F32, &image, filter(Filter::gaussian(sigma)), target)
+    });
+    let more = [
+        row("more/mean-r16384", F32, &[side * side], filter(Filter::mean(32769)), None),
+        row("more/mean-101x101", F32, &image, filter(Filter::mean(101)), None),
+        row("more/max-disk-15", F32, &image, filter(Filter::max(Window::ellipsoid(15))), None),
+        row("more/gaussian-s16", F32, &image, filter(Filter::gaussian(16.0)), None),
+        row("more/gaussian-s2-omit", F32, &image, filter(Filter::gaussian(2.0).nan(Nan::Omit)), None),
+        row("more/std-7x7", F32, &[side / 2; 2], filter(Filter::std(7, 0)), None),
+        row("more/median-7x7", F32, &image, filter(Filter::median(7)), None),
+        row("more/median-51x51-u16", U16, &[side / 4; 2], filter(Filter::median(51)), None),
     ];
-    [main, extra.into()].concat()
+    dense.chain(gaussians).chain(more).collect()
+}
+
+/// Every row, with `shrink * shrink` times fewer cells than the targets are for. Only the main ones have no `/`.
+pub fn all(shrink: usize) -> Vec<Row> {
+    let main = main_rows(shrink);
+    let awkward: Vec<Row> = main.iter().filter(|row| row.storage == Storage::Dense).flat_map(awkward).collect();
+    [main, awkward, other_rows(shrink)].concat()
 }

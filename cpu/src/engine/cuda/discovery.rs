@@ -67,8 +67,13 @@ pub fn find(ordinal: u32) -> Result<(Device, GpuInfo, Limits)> {
         Err(NoGpu::TooOld(format!("{name} is too old: its compute capability is {major}.{minor}, and 7.5 is needed")))?;
     }
     let blocks = device.get_attribute(DeviceAttribute::MaxGridDimX).map_err(from_cust("cuDeviceGetAttribute"))?;
+    let cache_bytes = device.get_attribute(DeviceAttribute::L2CacheSize).map_err(from_cust("cuDeviceGetAttribute"))?;
     let mut shared_bytes = 0;
     // SAFETY: the pointer is to a live integer. `cust` does not know this attribute.
     unsafe { call!(cuDeviceGetAttribute(&mut shared_bytes, sys::DEVICE_MAX_SHARED_OPT_IN, device.as_raw()))? };
-    Ok((device, info, Limits { blocks: blocks as u32, shared_bytes: shared_bytes as u32 }))
+    Ok((
+        device,
+        info,
+        Limits { blocks: blocks as u32, shared_bytes: shared_bytes as u32, cache_bytes: cache_bytes as u32 },
+    ))
 }

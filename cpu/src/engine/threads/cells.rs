@@ -88,6 +88,6 @@ unsafe fn store<T: Number>(operation: Operation, sink: &Sink, operands: &Operand
             )*}
         };
     }
-    loops!(Add Sub Mul Div Copy);
+    loops!(Add Sub Mul Div Copy Excess);
     lost
 }

@@ -3,10 +3,15 @@
 
 mod cells;
 mod filter;
+mod rank;
+mod reduce;
 mod rows;
+mod tile;
 mod windows;
 
-use crate::plan::{Job, with_fold};
+pub use reduce::reduce;
+
+use crate::plan::{Job, Method, with_accumulator, with_fold};
 use crate::{Result, View};
 use rustencil_gpu::formula::Losses;
 use rustencil_gpu::with_dtype;
@@ -32,7 +37,17 @@ pub unsafe fn run(job: &Job, inputs: &[View], output: View) -> Result<Totals> {
     // SAFETY: passed on to the caller.
     unsafe {
         match job {
-            Job::Filter(job) => with_fold!(job.formula, F => filter::run::<F>(job, left, output.address)),
+            Job::Filter(job) => match &job.method {
+                Method::Rank(footprint, rank) => {
+                    with_accumulator!(job.formula.accumulator, A => rank::run::<A>(job, footprint, rank, [left, output.address]))
+                }
+                Method::Steps(steps) => {
+                    with_fold!(job.formula, F => filter::steps::<F>(job, steps, [left, output.address]))
+                }
+                Method::Taps(footprint) => {
+                    with_fold!(job.formula, F => filter::taps::<F>(job, footprint, [left, output.address]))
+                }
+            },
             Job::Cells(job) => {
                 Ok(with_dtype!(job.sink.dtype, T => cells::run::<T>(job, [left, right, output.address])))
             }

@@ -1,7 +1,7 @@
 //! Moves rows between the caller's strided arrays and a tile. The CPU engine touches raw memory only here.
 
 use multiversion::multiversion;
-use rustencil_gpu::formula::{Fold, Losses, Sink, Source};
+use rustencil_gpu::formula::{Fold, Losses, Outcome, Sink, Source};
 use rustencil_gpu::number::Number;
 use rustencil_gpu::with_dtype;
 
@@ -79,5 +79,15 @@ pub unsafe fn store<F: Fold>(sink: &Sink, folds: &[F], row: Row) -> Losses {
         // SAFETY: passed on to the caller.
         unsafe { row.write(folds.len(), #[inline(always)] |i| sink.finish::<F, U>(folds[i], &mut lost)) }
     }));
+    lost
+}
+
+/// # Safety
+/// As for [`store`].
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub unsafe fn store_outcomes<A: Number>(sink: &Sink, outcomes: &[Outcome<A>], row: Row) -> Losses {
+    let mut lost = Losses::default();
+    // SAFETY: passed on to the caller.
+    with_dtype!(sink.dtype, U => unsafe { row.write(outcomes.len(), #[inline(always)] |i| sink.cell::<A, U>(outcomes[i], &mut lost)) });
     lost
 }

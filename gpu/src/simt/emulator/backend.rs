@@ -66,6 +66,19 @@ pub fn opaque(value: u32) -> u32 {
     core::hint::black_box(value)
 }
 
+pub fn advance(address: u64, bytes: i64) -> u64 {
+    address.wrapping_add_signed(bytes)
+}
+
+/// A pattern, so that a result which does depend on it is wrong.
+pub fn arbitrary<T: crate::number::Number>() -> T {
+    T::from_raw(u128::from_ne_bytes([0x7B; 16]))
+}
+
+pub fn prefetch(address: u64) {
+    check_global(address, 1, 1, false);
+}
+
 pub fn print(text: core::fmt::Arguments) {
     let line = with_block(|block| std::format!("[block {:?}, thread {}] {text}", block.index, block.thread));
     std::eprintln!("{line}");

@@ -2,6 +2,10 @@
 //!
 //! Only `Buffers` holds addresses, so a plan fixes the rest once and can then run on any arrays of the same layout.
 
+mod plane;
+
+pub use plane::*;
+
 use crate::formula::{Operation, Sink, Source, Split};
 use crate::layout::{Axis, Divisor, MAX_AXES};
 use crate::number::Bits;
@@ -11,7 +15,7 @@ use crate::number::Bits;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Buffers {
     pub input: u64,
-    /// The right operand, or the middles of long windows.
+    /// The right operand, the middles of long windows, or the runs of a footprint.
     pub second: u64,
     pub output: u64,
     /// In the accumulator's type.
@@ -44,6 +48,8 @@ pub struct AxisArgs {
     pub size: i64,
     /// The distance between successive windows: 1, or a chunk when totals are taken.
     pub step: i64,
+    /// The distance between a window's cells: 1, except in a reduction.
+    pub spacing: i64,
     pub split: Split,
 }
 

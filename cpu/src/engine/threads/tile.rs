@@ -1,0 +1,185 @@
+//! Cuts a filter into tiles, each of which is staged with its halo, worked on in cache, and stored.
+
+use super::rows::{self, Row};
+use super::{Totals, add, widen};
+use crate::Result;
+use crate::engine::host;
+use crate::plan::{FilterJob, Footprint};
+use rayon::prelude::*;
+use rustencil_gpu::boundary::Place;
+use rustencil_gpu::formula::{Fold, Losses};
+use rustencil_gpu::layout::Axis;
+
+/// Cells in a tile with its halo, unless the window forces more. Two buffers of them stay in a 1 MiB cache.
+const TILE_CELLS: usize = 64 << 10;
+/// A tile's rows are this long before it grows along other axes: long enough for the prefetcher.
+const ROW_CELLS: usize = 1024;
+/// An axis shorter than this, such as a colour axis, would make rows too short to vectorise.
+const SHORTEST_ROW: i64 = 16;
+
+/// One axis of the tiling.
+#[derive(Clone, Copy)]
+struct Cut {
+    /// In the job.
+    index: usize,
+    axis: Axis,
+    halo: usize,
+    tile: usize,
+}
+
+/// The job's axes in the order of a tile's memory, fastest first, each with its tile length.
+fn cuts(job: &FilterJob) -> Vec<Cut> {
+    let cut = |(index, &axis): (usize, &Axis)| {
+        let halo = job.sizes[index] as usize - 1;
+        // With tiles of at least two halos, the halos cost a constant per cell.
+        Cut { index, axis, halo, tile: (2 * halo).clamp(1, axis.len as usize) }
+    };
+    let mut cuts: Vec<Cut> = job.axes.iter().enumerate().map(cut).collect();
+    cuts.sort_by_key(|cut| cut.axis.output_stride.abs());
+    let short = cuts.iter().position(|cut| cut.axis.len >= SHORTEST_ROW).unwrap_or(0);
+    cuts[..=short].rotate_right(1);
+    // Under a long window on other axes, short rows keep the tile small.
+    let rows = cuts[1..].iter().map(|cut| cut.tile + cut.halo).fold(1, usize::saturating_mul);
+    let row = (4 * TILE_CELLS / rows).clamp(SHORTEST_ROW as usize, ROW_CELLS);
+    cuts[0].tile = row.clamp(cuts[0].tile, cuts[0].axis.len as usize);
+    for axis in (1..cuts.len()).chain([0]) {
+        let staged = |cut: &Cut| cut.tile + cut.halo;
+        let others = cuts.iter().map(staged).fold(1, usize::saturating_mul) / staged(&cuts[axis]);
+        let room = (TILE_CELLS / others.max(1)).saturating_sub(cuts[axis].halo);
+        cuts[axis].tile = room.clamp(cuts[axis].tile, cuts[axis].axis.len as usize);
+    }
+    cuts
+}
+
+/// Stages every tile, and hands it to `finish`.
+///
+/// # Safety
+/// `input` is the address of the job's input.
+pub unsafe fn each<F: Fold>(
+    job: &FilterJob,
+    input: u64,
+    finish: impl Fn(&mut Tile<F>) -> Result<Totals> + Sync,
+) -> Result<Totals> {
+    let cuts = cuts(job);
+    let tiles: usize = cuts.iter().map(|cut| (cut.axis.len as usize).div_ceil(cut.tile)).product();
+    let staged =
+        cuts.iter().fold(size_of::<F>() as u128, |bytes, cut| bytes.saturating_mul((cut.tile + cut.halo) as u128));
+    host::check_fits(staged.saturating_mul(2 * tiles.min(rayon::current_num_threads()) as u128))?;
+
+    let work = |buffers: &mut [Vec<F>; 2], mut number: usize| {
+        let place = |cut: &Cut| {
+            let count = (cut.axis.len as usize).div_ceil(cut.tile);
+            let start = number % count * cut.tile;
+            number /= count;
+            let len = cut.tile.min(cut.axis.len as usize - start);
+            Span { cut: *cut, start: start as i64, len, extent: len + cut.halo }
+        };
+        let mut tile = Tile { spans: cuts.iter().map(place).collect(), buffers };
+        // SAFETY: passed on to the caller.
+        unsafe { tile.stage(job, input)? };
+        finish(&mut tile)
+    };
+    (0..tiles).into_par_iter().map_init(Default::default, work).try_reduce(Totals::default, |a, b| Ok(add(a, b)))
+}
+
+/// A tile's reach along one axis.
+pub struct Span {
+    cut: Cut,
+    /// The first output, and their number.
+    start: i64,
+    pub len: usize,
+    /// The cells that the tile holds now: the halo goes when the axis's step is taken.
+    pub extent: usize,
+}
+
+impl Span {
+    /// The global index at which the first window starts.
+    pub fn first(&self) -> i64 {
+        self.cut.axis.first + self.start
+    }
+}
+
+pub struct Tile<'a, F> {
+    pub spans: Vec<Span>,
+    /// The cells, and room for the next step's.
+    pub buffers: &'a mut [Vec<F>; 2],
+}
+
+pub fn cells(spans: &[Span]) -> usize {
+    spans.iter().map(|span| span.extent).product()
+}
+
+/// The indices of a row along each axis but the first.
+fn indices(spans: &[Span], mut row: usize) -> impl Iterator<Item = (&Axis, i64)> {
+    spans[1..].iter().map(move |span| {
+        let index = row % span.extent;
+        row /= span.extent;
+        (&span.cut.axis, span.start + index as i64)
+    })
+}
+
+/// The first `len` cells of a buffer, which only ever grows.
+pub fn room<F: Fold>(buffer: &mut Vec<F>, len: usize) -> Result<&mut [F]> {
+    if let Some(more) = len.checked_sub(buffer.len()) {
+        buffer.try_reserve_exact(more).map_err(|_| host::out_of_memory(len as u128 * size_of::<F>() as u128))?;
+        buffer.resize(len, F::EMPTY);
+    }
+    Ok(&mut buffer[..len])
+}
+
+impl<F: Fold> Tile<'_, F> {
+    /// # Safety
+    /// `address` is that of the job's input.
+    unsafe fn stage(&mut self, job: &FilterJob, address: u64) -> Result<()> {
+        let Span { cut: Cut { axis, .. }, start, extent, .. } = self.spans[0];
+        let held_at = |cell: i64| (axis.edge.held_start + cell - axis.first - start).clamp(0, extent as i64) as usize;
+        for (row, folds) in room(&mut self.buffers[0], cells(&self.spans))?.chunks_mut(extent).enumerate() {
+            let line = indices(&self.spans, row).fold(Place::At(0), |line, (axis, index)| line.and(axis.place(index)));
+            let held = held_at(0)..held_at(axis.edge.held_len);
+            // The cells that the input holds move as one run, and the others one by one.
+            let runs = (0..held.start).chain(held.end..extent).map(|cell| cell..cell + 1).chain([held]);
+            for run in runs.filter(|run| !run.is_empty()) {
+                match line.and(axis.place(start + run.start as i64)) {
+                    // SAFETY: `place` gives only offsets that the input holds, and it holds the whole run.
+                    Place::At(offset) => unsafe {
+                        rows::load(&job.source, Row { address, offset, stride: axis.input_stride }, &mut folds[run]);
+                    },
+                    Place::Constant => folds[run].fill(job.source.constant()),
+                    Place::LeftOut => folds[run].fill(F::EMPTY),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the job's axis is among the spans.
+    pub fn span_of(&self, axis: usize) -> usize {
+        self.spans.iter().position(|span| span.cut.index == axis).expect("every axis of the job has a span")
+    }
+
+    /// The distance between neighbours along the job's axis.
+    pub fn stride(&self, axis: usize) -> usize {
+        cells(&self.spans[..self.span_of(axis)])
+    }
+
+    /// The distance from a window's start to the cell at these offsets along the footprint's axes.
+    pub fn offset(&self, footprint: &Footprint, offsets: &[usize]) -> usize {
+        footprint.axes.iter().zip(offsets).map(|(&(axis, _), offset)| offset * self.stride(axis)).sum()
+    }
+
+    /// Calls `finish` for each row of outputs, with the tile from that row's first window on, the row's length, and
+    /// its place in the output at `address`. Tiles do not share outputs.
+    pub fn each_row(&self, address: u64, mut finish: impl FnMut(&[F], usize, Row) -> Losses) -> Totals {
+        let (first, others) = (&self.spans[0], &self.spans[1..]);
+        let stride = first.cut.axis.output_stride;
+        (0..others.iter().map(|span| span.len).product()).fold(Totals::default(), |totals, mut row: usize| {
+            let (mut start, mut width, mut offset) = (0, first.extent, first.start * stride);
+            for span in others {
+                let index = row % span.len;
+                (start, width, row) = (start + index * width, width * span.extent, row / span.len);
+                offset += (span.start + index as i64) * span.cut.axis.output_stride;
+            }
+            add(totals, widen(finish(&self.buffers[0][start..], first.len, Row { address, offset, stride })))
+        })
+    }
+}

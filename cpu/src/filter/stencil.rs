@@ -1,0 +1,163 @@
+//! A filter's window as sizes and weights, in the order of the request's axes.
+
+use super::{Filter, Kind, Outline, PerAxis, Window};
+use crate::Result;
+use crate::engine::host;
+use crate::error::{ensure, invalid};
+
+/// Keeps every index inside `i64`, and every exact sum inside `i128`. No memory holds a pass over a window this large.
+pub(super) const MOST_WINDOW_CELLS: u128 = 1 << 60;
+
+/// A Gaussian reaches this many sigmas, as in SciPy.
+const TRUNCATE: f64 = 4.0;
+/// Long before this, a truncated Gaussian's derivative is mostly rounding error.
+const HIGHEST_ORDER: u32 = 32;
+
+pub(super) enum Stencil {
+    /// Every cell, with no weights.
+    Box,
+    /// The product of one list of weights per axis. An axis that is skipped has none.
+    Separable(Vec<Option<Vec<f64>>>),
+    /// Row-major weights. Those of a footprint are 0 and 1.
+    Dense(Vec<f64>),
+}
+
+/// One value per window axis.
+pub(super) fn each<T: Clone>(name: &str, values: &PerAxis<T>, count: usize) -> Result<Vec<T>> {
+    match &values.0[..] {
+        [value] => Ok(vec![value.clone(); count]),
+        values if values.len() == count => Ok(values.to_vec()),
+        values => Err(invalid!("{name} has {} values, but the window spans {count} axes", values.len())),
+    }
+}
+
+fn cells(sizes: &[usize]) -> u128 {
+    sizes.iter().fold(1, |cells, &size| cells.saturating_mul(size as u128))
+}
+
+/// Weights from each cell's index. Listing the cells takes a few copies of them, which must fit in memory.
+pub(super) fn tabulate(sizes: &[usize], weight: impl Fn(&[usize]) -> f64) -> Result<Vec<f64>> {
+    host::check_fits(cells(sizes).saturating_mul(32))?;
+    ensure!(
+        cells(sizes) < 1 << 31,
+        "a window of size {sizes:?} is visited cell by cell, and the limit for that is 2^31 cells"
+    );
+    let mut index = vec![0; sizes.len()];
+    let weights = (0..cells(sizes) as usize).map(|mut position| {
+        for (i, size) in index.iter_mut().zip(sizes).rev() {
+            (*i, position) = (position % size, position / size);
+        }
+        weight(&index)
+    });
+    Ok(weights.collect())
+}
+
+impl Stencil {
+    /// The sizes and the stencil, on these axes of an array that has `rank`.
+    pub fn new(filter: &Filter, axes: &[usize], rank: usize) -> Result<(Vec<i64>, Self)> {
+        let threes = vec![3; axes.len()];
+        let (sizes, mut stencil) = match &filter.kind {
+            Kind::Window(_, window) => Self::footprint(window, axes.len())?,
+            Kind::Threshold(_) => (vec![1; axes.len()], Self::Box),
+            Kind::Correlate(weights) => {
+                check_shape("weights", weights.values.len(), &weights.shape, axes.len())?;
+                for (index, weight) in weights.values.iter().enumerate() {
+                    ensure!(weight.is_finite(), "weight {index} is {weight}; weights must be finite");
+                }
+                (weights.shape.clone(), Self::Dense(weights.values.clone()))
+            }
+            Kind::Gaussian { sigma, order } => {
+                let axes = each("sigma", sigma, axes.len())?.into_iter().zip(each("order", order, axes.len())?);
+                let lists = axes.map(|(sigma, order)| gaussian(sigma, order)).collect::<Result<Vec<_>>>()?;
+                (lists.iter().map(|list| list.as_ref().map_or(1, Vec::len)).collect(), Self::Separable(lists))
+            }
+            &Kind::Sobel(axis) => {
+                let along = axes
+                    .iter()
+                    .position(|&spanned| [axis, axis.saturating_add_unsigned(rank)].contains(&(spanned as isize)));
+                let along =
+                    along.ok_or_else(|| invalid!("sobel's axis {axis} is not one of the window's axes {axes:?}"))?;
+                let factor =
+                    |(axis, &i): (usize, &usize)| if axis == along { [-1.0, 0.0, 1.0][i] } else { [1.0, 2.0, 1.0][i] };
+                (
+                    threes.clone(),
+                    Self::Dense(tabulate(&threes, |index| index.iter().enumerate().map(factor).product())?),
+                )
+            }
+            Kind::Laplace => {
+                let weight = |index: &[usize]| {
+                    [-2.0 * axes.len() as f64, 1.0, 0.0, 0.0][index.iter().filter(|&&i| i != 1).count()]
+                };
+                (threes.clone(), Self::Dense(tabulate(&threes, weight)?))
+            }
+        };
+        ensure!(cells(&sizes) <= MOST_WINDOW_CELLS, "size {sizes:?} has more than 2^60 cells");
+        if let (Self::Dense(weights), true) = (&mut stencil, filter.reversed) {
+            weights.reverse();
+        }
+        Ok((sizes.into_iter().map(|size| size as i64).collect(), stencil))
+    }
+
+    fn footprint(window: &Window, axes: usize) -> Result<(Vec<usize>, Self)> {
+        if let Outline::Mask(mask) = &window.outline {
+            check_shape("footprint's cells", mask.len(), &window.sizes.0, axes)?;
+            ensure!(mask.contains(&true), "the footprint is empty: none of its {} cells is marked", mask.len());
+        }
+        let sizes = each("size", &window.sizes, axes)?;
+        ensure!(!sizes.contains(&0), "size {sizes:?} is empty; every size is at least 1");
+        let weights = match &window.outline {
+            Outline::Box => return Ok((sizes, Self::Box)),
+            Outline::Mask(mask) => mask.iter().map(|&inside| f64::from(inside)).collect(),
+            Outline::Ellipsoid => tabulate(&sizes, |index| f64::from(in_ellipsoid(index, &sizes)))?,
+        };
+        Ok((sizes, if weights.contains(&0.0) { Self::Dense(weights) } else { Self::Box }))
+    }
+}
+
+fn check_shape(what: &str, len: usize, shape: &[usize], axes: usize) -> Result<()> {
+    ensure!(len > 0, "the {what} are empty");
+    ensure!(cells(shape) == len as u128, "{len} {what} do not fill the shape {shape:?}");
+    ensure!(
+        shape.len() == axes,
+        "the {what} have {} axes, but the window spans {axes}; choose which with axes",
+        shape.len()
+    );
+    Ok(())
+}
+
+/// In whole numbers, so that a cell exactly on the outline is inside. An odd size's outline passes through its outermost
+/// cells' centres, and an even size's along their edges.
+fn in_ellipsoid(index: &[usize], sizes: &[usize]) -> bool {
+    let squared_diameter = |size: usize| (size as u128 & !1).max(1).pow(2);
+    let whole: u128 = sizes.iter().map(|&size| squared_diameter(size)).product();
+    let share =
+        |(&i, &size): (&usize, &usize)| ((2 * i + 1).abs_diff(size) as u128).pow(2) * (whole / squared_diameter(size));
+    index.iter().zip(sizes).map(share).sum::<u128>() <= whole
+}
+
+/// The weights along one axis, or none if it is skipped.
+fn gaussian(sigma: f64, order: u32) -> Result<Option<Vec<f64>>> {
+    ensure!(sigma >= 0.0 && sigma.is_finite(), "sigma is {sigma}; it must be a finite number of at least 0");
+    ensure!(order <= HIGHEST_ORDER, "order is {order}; the limit is {HIGHEST_ORDER}");
+    if sigma <= 1e-15 {
+        return Ok(None);
+    }
+    let radius = (TRUNCATE * sigma + 0.5) as usize;
+    let scaled = |tap: usize| (tap as f64 - radius as f64) / sigma;
+    let bell =
+        tabulate(&[radius.saturating_mul(2).saturating_add(1)], |tap| (-0.5 * scaled(tap[0]) * scaled(tap[0])).exp())?;
+    let total: f64 = bell.iter().sum();
+    // A derivative of the bell is the bell times a Hermite polynomial. Correlating and not convolving drops its sign.
+    let hermite =
+        |x: f64| (0..order).fold((0.0, 1.0), |(previous, last), n| (last, x * last - f64::from(n) * previous)).1;
+    let weights: Vec<f64> = bell
+        .iter()
+        .enumerate()
+        .map(|(tap, bell)| bell / total * hermite(scaled(tap)) / sigma.powi(order as i32))
+        .collect();
+    ensure!(
+        weights.iter().all(|weight| weight.is_finite()),
+        "sigma {sigma} is too small for a derivative of order {order}"
+    );
+    Ok(Some(weights))
+}

@@ -1,0 +1,108 @@
+//! Which fold a job uses, as a value that can be turned into a type or a kernel's name.
+
+use crate::Scalar;
+use rustencil_gpu::number::{Bits, Number};
+
+/// The type in which a filter's arithmetic is done.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Accumulator {
+    F32,
+    F64,
+    I32,
+    I64,
+    I128,
+}
+
+/// Evaluates `$body` with `$A` standing for the accumulator's type.
+macro_rules! with_accumulator {
+    ($accumulator:expr, $A:ident => $body:expr) => {
+        with_accumulator!(@ $accumulator, $A, $body, F32 f32 F64 f64 I32 i32 I64 i64 I128 i128)
+    };
+    (@ $accumulator:expr, $A:ident, $body:expr, $($variant:ident $type:ident)*) => {
+        match $accumulator {
+            $($crate::plan::Accumulator::$variant => {
+                type $A = $type;
+                $body
+            })*
+        }
+    };
+}
+
+impl Accumulator {
+    pub fn name(self) -> &'static str {
+        with_accumulator!(self, A => A::NAME)
+    }
+
+    pub fn bytes(self) -> usize {
+        with_accumulator!(self, A => size_of::<A>())
+    }
+
+    pub fn bits(self, value: Scalar) -> Bits {
+        with_accumulator!(self, A => Bits::new(value.cast::<A>()))
+    }
+
+    pub fn reciprocal(self, value: u64) -> Bits {
+        with_accumulator!(self, A => Bits::new(A::ONE.over(value.max(1).cast())))
+    }
+
+    /// The numbers as the device reads them.
+    pub fn bytes_of(self, values: &[f64]) -> Vec<u8> {
+        with_accumulator!(self, A => values.iter().flat_map(|value| value.cast::<A>().to_ne_bytes()).collect())
+    }
+}
+
+/// A fold of the device crate's `formula` module.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FoldKind {
+    Sum,
+    Normalised,
+    Max,
+    Spread,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Formula {
+    pub fold: FoldKind,
+    pub accumulator: Accumulator,
+    /// The fold also counts its cells.
+    pub counted: bool,
+}
+
+/// Evaluates `$body` with `$F` standing for the formula's fold. Each has its general kernels.
+macro_rules! with_fold {
+    ($formula:expr, $F:ident => $body:expr) => {
+        with_fold!(@ $formula, $F, $body,
+            (Sum, F32, false) Sum<f32>, (Sum, F64, false) Sum<f64>,
+            (Sum, I32, _) Sum<i32>, (Sum, I64, false) Sum<i64>, (Sum, I128, false) Sum<i128>,
+            (Sum, F32, true) Counted<Sum<f32>>, (Sum, F64, true) Counted<Sum<f64>>,
+            (Sum, I64, true) Counted<Sum<i64>>, (Sum, I128, true) Counted<Sum<i128>>,
+            (Normalised, F32, _) Counted<Normalised<f32>>, (Normalised, _, _) Counted<Normalised<f64>>,
+            (Max, F32, false) Max<f32>, (Max, F64, false) Max<f64>,
+            (Max, I32, false) Max<i32>, (Max, I64, false) Max<i64>, (Max, I128, false) Max<i128>,
+            (Max, I128, true) Counted<Max<i128>>, (Max, _, true) Counted<Max<f64>>,
+            (Spread, _, _) Counted<Spread>)
+    };
+    (@ $formula:expr, $F:ident, $body:expr, $(($kind:ident, $accumulator:pat, $counted:pat) $fold:ty),*) => {{
+        use rustencil_gpu::formula::*;
+        use $crate::plan::Accumulator::*;
+        match ($formula.fold, $formula.accumulator, $formula.counted) {
+            $(($crate::plan::FoldKind::$kind, $accumulator, $counted) => {
+                type $F = $fold;
+                $body
+            })*
+        }
+    }};
+}
+pub(crate) use {with_accumulator, with_fold};
+
+impl Formula {
+    /// Its part of a kernel's name.
+    pub fn name(self) -> String {
+        let fold = format!("{:?}", self.fold).to_lowercase();
+        format!("{}{fold}_{}", if self.counted { "counted_" } else { "" }, self.accumulator.name())
+    }
+
+    pub fn fold_bytes(self) -> usize {
+        with_fold!(self, F => size_of::<F>())
+    }
+}

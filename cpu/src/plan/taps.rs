@@ -1,0 +1,99 @@
+//! The general kernel for a window of any footprint.
+
+use super::pass::Pass;
+use super::{Footprint, Grid, Launch, Limits, Program, Slots};
+use crate::Result;
+use rustencil_gpu::args::{Run, TapsArgs};
+use rustencil_gpu::entry::TAPS;
+use rustencil_gpu::formula::Rank;
+use rustencil_gpu::layout::Axis;
+use rustencil_gpu::simt::WARP;
+use rustencil_gpu::tuning::TAPS_THREADS;
+
+pub(super) fn launch(
+    program: &mut Program,
+    pass: &Pass,
+    footprint: &Footprint,
+    rank: Option<Rank>,
+    limits: &Limits,
+) -> Result<Launch> {
+    // The tile spans the window's axes, and the fastest others if that makes fewer than three.
+    let mut axes = pass.axes.clone();
+    axes.resize(axes.len().max(3), Axis::batch(1, 0, 0));
+    let spanned: Vec<usize> = footprint.axes.iter().map(|axis| pass.position(axis.0)).collect();
+    let mut order: Vec<usize> = (0..axes.len()).collect();
+    order.sort_by_key(|position| !spanned.contains(position));
+    order[..3].sort_unstable();
+    // From the footprint's axes to the tile's.
+    let arrange = |values: &[usize], otherwise: u32| -> [u32; 3] {
+        std::array::from_fn(|i| {
+            spanned.iter().position(|&p| p == order[i]).map_or(otherwise, |axis| values[axis] as u32)
+        })
+    };
+
+    let sizes = arrange(&footprint.axes.iter().map(|axis| axis.1).collect::<Vec<_>>(), 1);
+    let tile = tile(std::array::from_fn(|i| axes[order[i]].len), sizes);
+    let extent: [u32; 3] = std::array::from_fn(|i| tile[i] + sizes[i] - 1);
+    let bytes = extent.iter().fold(pass.formula.fold_bytes() as u32, |bytes, &len| bytes.saturating_mul(len));
+    let staged = bytes <= limits.shared_bytes;
+    let count = |(i, &position): (usize, &usize)| {
+        (axes[position].len as u64).div_ceil(tile.get(i).map_or(1, |&len| len.into()))
+    };
+    let tiles: u64 = order.iter().enumerate().map(count).product();
+
+    let direction = arrange(&[0, 0, 1][3 - spanned.len()..], 0);
+    let mut runs: Vec<Run> = Vec::new();
+    for start in footprint.taps().map(|tap| arrange(&tap.0, 0)) {
+        match runs.last_mut() {
+            Some(run) if start == std::array::from_fn(|i| run.start[i] + run.len * direction[i]) => run.len += 1,
+            _ => runs.push(Run { start, len: 1 }),
+        }
+    }
+    let words: Vec<u32> = runs.iter().flat_map(|&Run { start: [a, b, c], len }| [a, b, c, len]).collect();
+    let mut slots = Slots { second: program.constant(bytemuck::cast_slice(&words)), ..pass.slots };
+    if footprint.taps().any(|tap| tap.1 != 1.0) {
+        let weights: Vec<f64> = footprint.taps().map(|tap| tap.1).collect();
+        slots.weights = program.constant(&pass.formula.accumulator.bytes_of(&weights));
+    }
+
+    let args = TapsArgs {
+        source: pass.source,
+        sink: pass.sink,
+        rank: rank.unwrap_or_default(),
+        axes: std::array::from_fn(|i| order.get(i).map_or(Axis::default(), |&position| axes[position])),
+        axis_count: axes.len() as u32,
+        tile,
+        extent,
+        tiles,
+        staged,
+        runs: runs.len() as u32,
+        direction,
+        centre: arrange(&footprint.centre, 0),
+    };
+    let threads = tile.iter().product::<u32>().next_multiple_of(WARP);
+    let grid = Grid {
+        blocks: [tiles.min(limits.blocks.into()) as u32, 1],
+        threads: [threads, 1],
+        shared_bytes: if staged { bytes } else { 0 },
+    };
+    let formula =
+        if rank.is_some() { format!("rank_{}", pass.formula.accumulator.name()) } else { pass.formula.name() };
+    Launch::required(&TAPS, &format!("taps_{formula}"), grid, slots, args)
+}
+
+/// A warp's worth along the fastest axes, and then growth wherever it saves the most halo.
+fn tile(lens: [i64; 3], sizes: [u32; 3]) -> [u32; 3] {
+    let mut tile = [1; 3];
+    loop {
+        let cells: u32 = tile.iter().product();
+        let grown = |axis: usize| (2 * i64::from(tile[axis])).min(lens[axis]) as u32;
+        let can_grow = |&axis: &usize| grown(axis) > tile[axis] && cells / tile[axis] * grown(axis) <= TAPS_THREADS;
+        let halo_share =
+            |&axis: &usize| if cells < WARP { 0 } else { u64::from(sizes[axis] - 1) * 256 / u64::from(tile[axis]) };
+        // Of equals, `max_by_key` takes the last.
+        let Some(axis) = (0..3).rev().filter(can_grow).max_by_key(halo_share) else {
+            return tile;
+        };
+        tile[axis] = grown(axis);
+    }
+}

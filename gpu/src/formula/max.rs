@@ -1,0 +1,44 @@
+//! Maxima, minima and thresholds.
+
+use super::{Fold, Outcome, Sink};
+use crate::number::Number;
+
+/// The largest key. The two extreme keys stand for "no cell" and "spoiled": a float's are both NaNs, and the plan
+/// gives integers an accumulator with room to spare.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Max<A: Number>(pub A::Key);
+
+impl<A: Number> Fold for Max<A> {
+    type Number = A;
+    const EMPTY: Self = Self(A::Key::LOWEST);
+    const SPOILED: Option<Self> = Some(Self(A::Key::HIGHEST));
+
+    #[inline(always)]
+    fn of(cell: A) -> Self {
+        Self(cell.key())
+    }
+
+    #[inline(always)]
+    fn reversed(self, reverse: bool) -> Self {
+        Self(self.0 ^ (-i64::from(reverse)).cast())
+    }
+
+    #[inline(always)]
+    fn merge(self, later: Self) -> Self {
+        Self(self.0.greater(later.0))
+    }
+
+    #[inline(always)]
+    fn outcome(self, _: Option<A>, sink: &Sink, _: bool) -> Outcome<A> {
+        let value = A::from_key(self.reversed(sink.reverse).0);
+        let missing = !A::IS_FLOAT && (self.0 == A::Key::LOWEST || self.0 == A::Key::HIGHEST);
+        if sink.derived {
+            Outcome::Number(if !missing && value > sink.parameter.get() { A::ONE } else { A::ZERO })
+        } else if missing {
+            Outcome::Missing
+        } else {
+            Outcome::Number(value)
+        }
+    }
+}

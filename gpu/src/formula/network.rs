@@ -1,0 +1,114 @@
+//! Sorting networks, and the small medians that are built from them.
+//!
+//! A network is a fixed list of exchanges, so it has no branches and its wires are registers. The compiler removes
+//! every exchange with padding, every one whose result is not used, and every one that a neighbour has already made.
+
+use crate::number::Number;
+
+/// The widest network.
+pub const MOST_WIRES: usize = 64;
+
+/// Batcher's odd-even merge sort. Each pair of wires is put in order, the lower value on the first.
+pub struct Network {
+    pairs: [(u8, u8); 543],
+    len: usize,
+}
+
+impl Network {
+    /// Sorts `wires` values of which each successive `sorted` are in order already. `sorted` is a power of two.
+    pub const fn new(wires: usize, sorted: usize) -> Self {
+        let mut network = Self { pairs: [(0, 0); 543], len: 0 };
+        let mut run = sorted;
+        while run < wires {
+            let mut gap = run;
+            while gap > 0 {
+                let mut wire = gap % run;
+                while wire + gap < wires {
+                    if (wire - gap % run) % (2 * gap) < gap && wire / (2 * run) == (wire + gap) / (2 * run) {
+                        network.pairs[network.len] = (wire as u8, (wire + gap) as u8);
+                        network.len += 1;
+                    }
+                    wire += 1;
+                }
+                gap /= 2;
+            }
+            run *= 2;
+        }
+        network
+    }
+
+    #[inline(always)]
+    pub fn pairs(&self) -> &[(u8, u8)] {
+        &self.pairs[..self.len]
+    }
+
+    #[inline(always)]
+    fn apply<K: Number, const WIRES: usize>(&self, mut wires: [K; WIRES]) -> [K; WIRES] {
+        for pair in 0..self.len {
+            let (a, b) = (self.pairs[pair].0 as usize % WIRES, self.pairs[pair].1 as usize % WIRES);
+            (wires[a], wires[b]) = (wires[a].lesser(wires[b]), wires[a].greater(wires[b]));
+        }
+        wires
+    }
+}
+
+/// Up to 8 keys in order, padded with the highest.
+#[inline(always)]
+pub fn sorted_row<K: Number, const SIZE: usize>(keys: [K; SIZE]) -> [K; 8] {
+    let mut wires = [K::HIGHEST; 8];
+    wires[..SIZE].copy_from_slice(&keys);
+    const { &Network::new(8, 1) }.apply(wires)
+}
+
+/// Two sorted lists as one.
+#[inline(always)]
+fn merged<K: Number, const WIRES: usize>(first: &[K], second: &[K]) -> [K; WIRES] {
+    let mut wires = [K::HIGHEST; WIRES];
+    wires[..first.len()].copy_from_slice(first);
+    wires[WIRES / 2..][..second.len()].copy_from_slice(second);
+    const { &Network::new(WIRES, WIRES / 2) }.apply(wires)
+}
+
+/// The medians of two square windows of `SIZE` (3, 5 or 7), one a row below the other, from their `SIZE + 1` sorted
+/// rows. With `spoils`, a window that holds the highest key gives that key.
+#[inline(always)]
+pub fn median_pair<K: Number, const SIZE: usize>(row: impl Fn(usize) -> [K; 8], spoils: bool) -> [K; 2] {
+    let two = |first: usize| merged::<K, 16>(&row(first), &row(first + 1));
+    // The rows that both windows hold.
+    let shared: [K; 64] = match SIZE {
+        3 => merged(&two(1), &[]),
+        5 => merged(&merged::<K, 32>(&two(1), &two(3)), &[]),
+        _ => merged(&merged::<K, 32>(&two(1), &two(3)), &two(5)),
+    };
+    let mut medians = [K::HIGHEST; 2];
+    for window in 0..2 {
+        let (own, middle) = (row(window * SIZE), SIZE * SIZE / 2);
+        // The median is the least of the largest cells of every way to take `middle + 1` from the two lists' starts.
+        let mut median = shared[middle];
+        for taken in 1..SIZE + 1 {
+            median = median.lesser(shared[middle - taken].greater(own[taken - 1]));
+        }
+        if !(spoils && shared[SIZE * (SIZE - 1) - 1].greater(own[SIZE - 1]) == K::HIGHEST) {
+            medians[window] = median;
+        }
+    }
+    medians
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A network that sorts every list of zeros and ones sorts every list.
+    #[test]
+    fn networks_sort() {
+        for wires in 1..=13 {
+            let network = Network::new(wires, 1);
+            for bits in 0..1u32 << wires {
+                let list: [u32; 16] = core::array::from_fn(|wire| if wire < wires { bits >> wire & 1 } else { 1 });
+                assert!(network.apply(list).is_sorted(), "{list:?}");
+            }
+        }
+        assert_eq!(Network::new(MOST_WIRES, 1).pairs().len(), 543);
+    }
+}

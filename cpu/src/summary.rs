@@ -33,7 +33,8 @@ pub struct Summary {
     pub max: Option<Scalar>,
     /// The sum of the magnitudes.
     pub l1: f64,
-    /// The root of the sum of the squares. It is infinite if that sum overflows f64.
+    /// The root of the sum of the squares. The squares are f64, so cells beyond 1e154 overflow it, and those below
+    /// 1e-154 count as 0.
     pub l2: f64,
     /// The greatest magnitude.
     pub linf: f64,

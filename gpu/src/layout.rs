@@ -24,6 +24,12 @@ impl Axis {
         Self { len, first: 0, input_stride, output_stride, edge: Edge::exact(0, len) }
     }
 
+    /// The same axis with one output for each cell that the input holds.
+    pub const fn held(&self) -> Self {
+        let Edge { held_start: first, held_len: len, .. } = self.edge;
+        Self { len, first, edge: Edge::exact(first, len), ..*self }
+    }
+
     /// The input offset of the cell that lies `index` cells after the start of the first window.
     #[inline(always)]
     pub fn place(&self, index: i64) -> Place {

@@ -22,6 +22,8 @@ pub const fn line_vectors_together(vector_bytes: usize) -> usize {
 pub const SCAN_THREADS: [u32; 3] = [128, 256, 512];
 /// For folds of four bytes, a last resort before a second pass. It leaves a multiprocessor with a single block.
 pub const SCAN_MOST_THREADS: u32 = 1024;
+/// Such a block prefetches this fraction of the cache ahead, which is about one tile for each multiprocessor.
+pub const SCAN_CACHE_FRACTION: u32 = 8;
 /// Vectors that a thread of those kernels has in flight: enough for its chunk, at four cells each.
 pub const SCAN_LOADS: usize = 5;
 

@@ -15,6 +15,7 @@ pub const TESTS: &[Test] = tests![
     ellipsoids_have_the_usual_outlines,
     an_opening_never_exceeds_its_input,
     a_window_too_large_for_shared_memory,
+    long_boxes_cost_the_sum_of_their_sides_and_not_the_product,
 ];
 
 const NAN: f64 = f64::NAN;
@@ -46,6 +47,8 @@ fn extremes_propagate_or_omit_nan(device: &Device) -> Outcome {
     expect(device, Filter::max(3).nan(Nan::Omit), &input, &[-1.0, -1.0, -2.0, -2.0, -2.0])?;
     expect(device, Filter::min(2).nan(Nan::Omit), &input, &[-1.0, -1.0, -3.0, -3.0, f64::NEG_INFINITY])?;
     expect(device, Filter::min(2), &[u64::MAX, u64::MAX - 1], &[u64::MAX, u64::MAX - 1])?;
+    expect(device, Filter::max(3).mode(Mode::Constant).cval(0.5), &[i64::MAX - 1], &[i64::MAX - 1])?;
+    expect(device, Filter::threshold(1e300), &[f32::MAX, f32::INFINITY], &[0u8, 1])?;
     expect(device, Filter::threshold(-2.5), &input, &[1u8, 0, 0, 1, 0])
 }
 
@@ -95,6 +98,8 @@ fn an_opening_never_exceeds_its_input(device: &Device) -> Outcome {
     let input = [-100i8, 100, -100, 9, 9, -100];
     expect(device, Filter::open(2), &input, &[-100i8, -100, -100, 9, 9, -100])?;
     expect(device, Filter::close(2).mode(Mode::Wrap), &input, &[-100i8, 100, 9, 9, 9, -100])?;
+    let edged = Filter::tophat(3).mode(Mode::Constant).cval(300).dtype(DType::F32);
+    expect(device, edged, &[0u8, 100, 0, 0], &[-300f32, 100.0, 0.0, -300.0])?;
     expect(device, Filter::tophat(2), &input, &[0i8, 127, 0, 0, 0, 0])?;
     expect(device, Filter::tophat(2).dtype(DType::U8), &input, &[0u8, 200, 0, 0, 0, 0])
 }
@@ -104,5 +109,15 @@ fn a_window_too_large_for_shared_memory(device: &Device) -> Outcome {
     assert_eq!(Filter::median(200).mode(Mode::Wrap).apply(&image)?.to_vec::<f64>()?, [2.5; 4]);
     let weights = Weights::new(vec![1.0; 40_000], &[200, 200]);
     assert_eq!(Filter::correlate(weights).mode(Mode::Wrap).apply(&image)?.to_vec::<f64>()?, [160_000.0; 4]);
+    Ok(())
+}
+
+fn long_boxes_cost_the_sum_of_their_sides_and_not_the_product(device: &Device) -> Outcome {
+    let cube = device.upload(&[1u8, 2, 3, 4, 5, 6, 7, 12], &[2, 2, 2])?;
+    for mode in [Mode::Reflect, Mode::Wrap, Mode::Shrink] {
+        assert_eq!(Filter::mean(40_000).mode(mode).apply(&cube)?.to_vec::<u8>()?, [5; 8]);
+    }
+    assert_eq!(Filter::sum(40_000).mode(Mode::Constant).apply(&cube)?.to_vec::<u64>()?, [40; 8]);
+    assert_eq!(Filter::min(40_000).mode(Mode::Constant).cval(9).apply(&cube)?.to_vec::<u8>()?, [1; 8]);
     Ok(())
 }

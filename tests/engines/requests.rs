@@ -214,9 +214,10 @@ impl FilterCase {
         if kind.is_derivative() {
             options.nan = Nan::Propagate;
         }
-        if kind.is_morphology() {
-            // Between the two steps, an integer array could not hold a missing result.
-            (options.trailing, options.min_count) = (false, None);
+        options.trailing &= !kind.is_morphology();
+        if kind.is_morphology() && matches!(self.dtype, DType::U64 | DType::I64) {
+            // Between the two steps, such an array could not hold a missing result.
+            options.min_count = None;
             options.nodata |=
                 matches!(options.cval, Scalar::Float(cval) if cval.is_nan()) || self.outline != Outline::Box;
         }

@@ -89,6 +89,11 @@ fn window(args: &Sized) -> Result<Window, Failure> {
                     "the footprint has its own size {shape:?}; leave out --size and --radius"
                 )));
             }
+            if values.iter().any(|value| value.is_nan()) {
+                return Err(Failure::Usage(format!(
+                    "the footprint {text} holds NaN; its cells are 0 outside, and another number inside"
+                )));
+            }
             Ok(Window::mask(values.iter().map(|&value| value != 0.0).collect::<Vec<_>>(), &shape))
         }
     }

@@ -1,9 +1,21 @@
 //! Opening, closing and the top-hat, as sequences of simpler plans.
 
-use super::{Align, Filter, Kind, Statistic, Window};
+use super::{Align, Filter, Kind, Outline, Statistic, Window};
 use crate::error::ensure;
 use crate::scalar::promote;
-use crate::{Arithmetic, Array, Mode, Plan, Result, View};
+use crate::{Arithmetic, Array, DType, Mode, Plan, Result, View};
+
+fn uses(filter: &Filter, mode: Mode) -> bool {
+    filter.mode.as_ref().is_some_and(|modes| modes.0.contains(&mode))
+}
+
+/// The type between the two steps: the input's, unless that could not hold `cval` or a missing result. No type holds
+/// those and every 64-bit integer.
+fn between(filter: &Filter, window: &Window, input: DType) -> DType {
+    let strange_edge = uses(filter, Mode::Constant) && filter.cval.as_cell(input).is_none();
+    let can_lack_cells = filter.min_count > Some(1) || (uses(filter, Mode::Shrink) && window.outline != Outline::Box);
+    if !input.is_float() && input.bytes() <= 4 && (strange_edge || can_lack_cells) { DType::F64 } else { input }
+}
 
 pub(super) fn prepare(
     filter: &Filter,
@@ -12,17 +24,17 @@ pub(super) fn prepare(
     input: View,
     output: View,
 ) -> Result<Plan> {
-    let valid = filter.mode.as_ref().is_some_and(|modes| modes.0.contains(&Mode::Valid));
-    ensure!(!valid, "open, close and tophat refuse mode valid; apply min and max in turn");
+    ensure!(!uses(filter, Mode::Valid), "open, close and tophat refuse mode valid; apply min and max in turn");
     ensure!(filter.align == Align::Center, "open, close and tophat look both ways, so their window cannot be trailing");
     ensure!(filter.part.is_none(), "open, close and tophat take no part; apply min and max in turn");
 
+    let cells = between(filter, window, input.dtype());
     // A difference is taken in a type that holds both the cells and the results, and is then fitted to the output.
-    let exact = promote(input.dtype(), output.dtype());
+    let exact = promote(cells, output.dtype());
     let between = match statistic {
-        Statistic::Tophat if exact == output.dtype() => vec![input.dtype(); 2],
-        Statistic::Tophat => vec![input.dtype(), input.dtype(), exact],
-        _ => vec![input.dtype()],
+        Statistic::Tophat if exact == output.dtype() => vec![cells; 2],
+        Statistic::Tophat => vec![cells, cells, exact],
+        _ => vec![cells],
     };
     let results = between
         .into_iter()

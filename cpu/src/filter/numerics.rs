@@ -24,6 +24,12 @@ pub(super) fn job(filter: &Filter, geometry: Geometry, input: &Layout, output: &
     source.omit = filter.nan == Nan::Omit;
     source.reverse = statistic == Some(Statistic::Min);
     let cval = if constant && !source.cval_is_missing { filter.cval } else { Scalar::Int(0) };
+    // Rounding keeps the order, so an edge that is only compared can be rounded first, and integers stay exact.
+    let picks = matches!(statistic, Some(Statistic::Min | Statistic::Max | Statistic::Percentile(_)));
+    let cval = match cval {
+        Scalar::Float(value) if picks && !output.dtype.is_float() => Scalar::Float(value.round_ties_even()),
+        _ => cval,
+    };
     ensure!(
         !(kind.is_derivative() && (shrinks || source.omit)),
         "a derivative cannot leave cells out, so it refuses {}",
@@ -120,8 +126,9 @@ fn comparable(above: Scalar, dtype: DType) -> Result<Scalar> {
     ensure!(!above.cast::<f64>().is_nan(), "the threshold is NaN; it must be a number");
     let whole = if let Scalar::Int(whole) = above { whole } else { above.cast::<f64>().floor() as i128 };
     Ok(match dtype {
-        DType::F32 => above.cast::<f32>().into(),
-        DType::F64 => above,
+        // A finite threshold stays below infinity.
+        DType::F32 if above.cast::<f64>().is_finite() => above.cast::<f32>().min(f32::MAX).into(),
+        DType::F32 | DType::F64 => above,
         _ => Scalar::Int(whole.clamp(range(dtype).start() - 1, *range(dtype).end())),
     })
 }

@@ -37,11 +37,11 @@ fn cells(sizes: &[usize]) -> u128 {
 
 /// Weights from each cell's index. Listing the cells takes a few copies of them, which must fit in memory.
 pub(super) fn tabulate(sizes: &[usize], weight: impl Fn(&[usize]) -> f64) -> Result<Vec<f64>> {
-    host::check_fits(cells(sizes).saturating_mul(32))?;
     ensure!(
         cells(sizes) < 1 << 31,
         "a window of size {sizes:?} is visited cell by cell, and the limit for that is 2^31 cells"
     );
+    host::check_fits(cells(sizes) * 32)?;
     let mut index = vec![0; sizes.len()];
     let weights = (0..cells(sizes) as usize).map(|mut position| {
         for (i, size) in index.iter_mut().zip(sizes).rev() {

@@ -1,10 +1,10 @@
 //! A request with every default filled in and every check passed.
 
-use super::Formula;
+use super::{FoldKind, Formula};
 use crate::array::Layout;
 use crate::error::{ensure, invalid};
 use crate::scalar::range;
-use crate::{DType, Result, Scalar};
+use crate::{DType, Mode, Result, Scalar};
 use rustencil_gpu::args::CellAxis;
 use rustencil_gpu::formula::{Operation, Rank, Sink, Source};
 use rustencil_gpu::layout::Axis;
@@ -25,6 +25,22 @@ pub(crate) struct FilterJob {
     pub sink: Sink,
     /// `cval` as a cell of the input, if it is one.
     pub cval_cell: Option<Bits>,
+}
+
+impl FilterJob {
+    /// Whether an axis keeps just the input's cells until its own step, which then applies the edge rule.
+    ///
+    /// Otherwise every earlier step also runs over its halo, and long windows would cost the product of theirs. The
+    /// bits are the same, unless an earlier step changes the value of a `constant` edge.
+    pub fn defers_edge(&self, axis: usize) -> bool {
+        let (Axis { len, edge, .. }, Method::Steps(steps)) = (self.axes[axis], &self.method) else {
+            return false;
+        };
+        let unchanged = self.formula.fold == FoldKind::Max || self.source.cval == Bits::default();
+        steps[1..].iter().any(|step| step.axis == axis)
+            && len + self.sizes[axis] - 1 > edge.held_len + edge.held_len / 4
+            && (edge.mode != Mode::Constant || (unchanged && !self.formula.counted))
+    }
 }
 
 /// How a window's cells are combined. The order of rounding follows from it, so it never depends on the layout.

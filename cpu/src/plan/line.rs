@@ -8,7 +8,9 @@ use rustencil_gpu::entry::LINE;
 use rustencil_gpu::formula::{CHUNK, DIRECT_TOTALS};
 use rustencil_gpu::layout::{Axis, Divisor};
 use rustencil_gpu::simt::WARP;
-use rustencil_gpu::tuning::{LINE_THREADS, LINE_VECTORS, SCAN_MOST_THREADS, SCAN_THREADS, SHORTEST_LINE, line_lanes};
+use rustencil_gpu::tuning::{
+    LINE_THREADS, LINE_VECTORS, SCAN_CACHE_FRACTION, SCAN_MOST_THREADS, SCAN_THREADS, SHORTEST_LINE, line_lanes,
+};
 
 /// A pass, seen as lines. Sizes count cells unless they say otherwise.
 struct Lines<'a> {
@@ -110,6 +112,8 @@ impl<'a> Lines<'a> {
         let name = self.pass.tuned_name(&format!("line_{schedule}"), schedule != "totals")?;
         let (kernel, lines) = (LINE.find(&name)?, self.outer[0].len * self.outer[1].len);
         let grid = limits.tiled(lines * cut.tiles as i64, cut.threads as u32, cut.shared_bytes as usize)?;
+        // With no other block on its multiprocessor, nothing would load while it computes.
+        let alone = cut.threads > SCAN_THREADS[SCAN_THREADS.len() - 1].into();
         let args = LineArgs {
             source,
             sink,
@@ -125,6 +129,7 @@ impl<'a> Lines<'a> {
             tile_chunks: cut.tile_chunks as u32,
             line_chunks: cut.line_chunks as i64,
             tile_cells: cut.tile_cells as u32,
+            ahead: if alone { limits.cache_bytes / SCAN_CACHE_FRACTION / source.dtype.bytes() as u32 } else { 0 },
         };
         Some(Launch::new(kernel, grid, slots, args))
     }

@@ -74,7 +74,7 @@ impl Pass {
             source: Source { folds: self.sink.folds, has_nodata: false, ..self.source },
             slots: Slots { input: self.slots.output, ..Slots::default() },
             axes: self.axes.iter().map(read).collect(),
-            cval_cell: Some(Bits::default()),
+            cval_cell: if self.sink.folds { Some(Bits::default()) } else { self.cval_cell },
             ..self.clone()
         }
     }

@@ -1,6 +1,6 @@
 //! Turns a filter into passes over memory, as few as the kernels allow.
 //!
-//! The first pass meets every edge. It also covers the halos that later passes need, so those read plain arrays.
+//! The first pass usually meets every edge. It also covers the halos that later passes need, so those read plain arrays.
 
 use super::axis::{self, Window};
 use super::pass::Pass;
@@ -9,6 +9,7 @@ use super::{FilterJob, FoldKind, Limits, Method, Program, Slot, Step, taps};
 use crate::Result;
 use rustencil_gpu::args::SEPARABLE_TAPS;
 use rustencil_gpu::formula::DIRECT_CELLS;
+use rustencil_gpu::layout::Axis;
 
 pub(super) fn program(job: &FilterJob, limits: &Limits) -> Result<Program> {
     let (footprint, rank) = match &job.method {
@@ -38,13 +39,24 @@ fn stepwise(job: &FilterJob, mut steps: &[Step], limits: &Limits) -> Result<Prog
         step.weights.is_some() || job.sizes[step.axis] <= longest
     };
     let (mut program, mut before) = (Program::default(), last.clone());
-    steps.iter().for_each(|step| before.axes[last.position(step.axis)].len += job.sizes[step.axis] - 1);
+    for step in steps {
+        let axis = &mut before.axes[last.position(step.axis)];
+        *axis = if job.defers_edge(step.axis) {
+            axis.held()
+        } else {
+            Axis { len: axis.len + job.sizes[step.axis] - 1, ..*axis }
+        };
+    }
 
     while let [step, later @ ..] = steps {
         // The pass that takes the next `count` steps.
         let taking = |count: usize, program: &mut Program| {
             let mut pass = before.clone();
-            steps[..count].iter().for_each(|step| pass.axes[last.position(step.axis)].len -= job.sizes[step.axis] - 1);
+            for step in &steps[..count] {
+                let (axis, whole) = (&mut pass.axes[last.position(step.axis)], job.axes[step.axis]);
+                let edge = if job.defers_edge(step.axis) { whole.edge } else { axis.edge };
+                *axis = Axis { len: whole.len, first: whole.first, edge, ..*axis };
+            }
             if count < steps.len() {
                 pass.keep(program, true)?;
             } else {

@@ -50,13 +50,16 @@ impl<'a> FilterReference<'a> {
             Filter { kind, reversed: max, ..filter.clone() }
         };
         let closes = *statistic == Statistic::Close;
-        let first = FilterReference::new(&Filter { dtype: None, ..step(closes) }, input.clone());
+        // What f64 holds exactly is not rounded between the steps.
+        let dtype = if input.dtype.is_float() || input.dtype.bytes() == 8 { input.dtype } else { DType::F64 };
+        let first = FilterReference::new(&step(closes).dtype(dtype), input.clone());
         let between =
-            Grid { cell: Arc::new(move |at| first.stored(&index_of(at, &first.input.shape))), ..input.clone() };
-        Self { minuend: (*statistic == Statistic::Tophat).then_some(input), ..Self::new(&step(!closes), between) }
+            Grid { cell: Arc::new(move |at| first.stored(&index_of(at, &first.input.shape))), dtype, ..input.clone() };
+        let second = Self::new(&step(!closes).dtype(filter.dtype.unwrap_or(input.dtype)), between);
+        Self { minuend: (*statistic == Statistic::Tophat).then_some(input), ..second }
     }
 
-    /// A minimum or maximum, as an array of the input's type holds it.
+    /// A minimum or maximum, as the array between two steps holds it.
     fn stored(&self, index: &[usize]) -> Scalar {
         let Some(cells) = self.cells(index) else {
             return f64::NAN.into();
@@ -64,7 +67,7 @@ impl<'a> FilterReference<'a> {
         let ((low, high), cell) = (super::limits(self.input.dtype), self.extreme(&cells));
         match self.input.dtype {
             DType::F32 => (real(cell) as f32).into(),
-            DType::F64 => real(cell).into(),
+            dtype if dtype == DType::F64 || dtype.bytes() <= 4 => real(cell).into(),
             _ => Scalar::Int(whole(cell).unwrap_or(real(cell).round_ties_even() as i128).clamp(low, high)),
         }
     }
@@ -106,8 +109,11 @@ impl<'a> FilterReference<'a> {
     fn is_exact(&self) -> bool {
         let constant =
             self.window.axes.iter().zip(&self.window.sizes).any(|(axis, &size)| axis.1 == Mode::Constant && size > 1);
+        let picks =
+            matches!(self.filter.kind, Kind::Window(Statistic::Min | Statistic::Max | Statistic::Percentile(_), _));
+        let stays_whole = picks && (self.minuend.is_some() || !self.dtype().is_float());
         !self.input.dtype.is_float()
-            && (!constant || whole(self.filter.cval).is_some() || real(self.filter.cval).is_nan())
+            && (!constant || stays_whole || whole(self.filter.cval).is_some() || real(self.filter.cval).is_nan())
     }
 
     /// The cells of one window, or `None` if a missing cell spoils it or too few are left.
@@ -200,7 +206,7 @@ impl<'a> FilterReference<'a> {
 
     fn tophat(&self, minuend: &Grid, index: &[usize]) -> Expected {
         let cells = [minuend.at(index), self.stored(index)];
-        let in_f32 = is_narrow(minuend.dtype) && is_narrow(self.dtype());
+        let in_f32 = minuend.dtype == DType::F32 && is_narrow(self.dtype());
         let in_integers = !self.dtype().is_float()
             && !([minuend.dtype, self.dtype()].contains(&DType::U64)
                 && (minuend.dtype.is_signed() || self.dtype().is_signed()));

@@ -76,6 +76,8 @@ pub struct LineArgs {
     pub line_chunks: i64,
     /// The cells of shared memory before its second part: the weights, or the far ends of the windows.
     pub tile_cells: u32,
+    /// How many cells ahead a scan prefetches, or 0 for none.
+    pub ahead: u32,
 }
 
 /// Element-wise work, for any layout and type.

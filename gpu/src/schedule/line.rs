@@ -101,6 +101,18 @@ impl<'a, T: Number, U: Copy, const V: usize> Line<'a, T, U, V> {
         });
     }
 
+    /// Starts bringing `count` cells from the global cell `from` into the cache, as far as the input holds them.
+    #[inline(always)]
+    pub fn prefetch(&self, from: i64, count: u32) {
+        let (edge, sector) = (&self.args.along.edge, (32 / size_of::<T>()) as u32);
+        thread::block_stride(if matches!(self.place, Place::At(_)) { count.div_ceil(sector) } else { 0 }, |job| {
+            let cell = from - edge.held_start * self.channels() + i64::from(job * sector);
+            if (0..edge.held_len * self.channels()).contains(&cell) {
+                self.input.offset(cell).prefetch();
+            }
+        });
+    }
+
     /// Any cell, counted from the input's first.
     #[inline(always)]
     fn cell<S: Fold>(&self, cell: i64) -> S {

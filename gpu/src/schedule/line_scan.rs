@@ -86,6 +86,10 @@ pub unsafe fn scan<T: Number, F: Fold, U: Number, const V: usize>(buffers: &Buff
             true => stage(&line, args, tile.offset(args.tile_cells), split.reach, own + 1),
             false => starts.offset(split.reach as u32 * span),
         };
+        if args.ahead != 0 {
+            let first_chunk = split.first_chunk + i64::from(line.tile) * i64::from(own);
+            line.prefetch(first_chunk * i64::from(span) + i64::from(args.ahead), own * span);
+        }
         thread::sync_threads(); // A chunk was staged by many threads.
 
         let mine = if apart && chunk >= own { ends.offset((chunk - own) * span) } else { starts.offset(chunk * span) };

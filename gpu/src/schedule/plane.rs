@@ -19,12 +19,6 @@ pub struct Column {
 }
 
 impl Column {
-    /// The same column, hidden from LLVM so that it keeps no pointers into it across a loop.
-    #[inline(always)]
-    pub fn again(self) -> Self {
-        Self { offset: crate::simt::backend::advance(self.offset as u64, 0) as i64, ..self }
-    }
-
     #[inline(always)]
     fn along(self, axis: &ShortAxis, index: u32) -> Self {
         let index = axis.held(index as i32);

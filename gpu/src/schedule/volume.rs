@@ -8,7 +8,7 @@ use super::plane::{Tile, add_tap, weight};
 use crate::args::{Buffers, VolumeArgs};
 use crate::formula::{Fold, Losses};
 use crate::number::Number;
-use crate::simt::{Shared, thread};
+use crate::simt::{Shared, WARP, thread};
 use crate::tuning::{DENSE_THREADS, VOLUME_AHEAD, VOLUME_VECTORS};
 use core::mem::offset_of;
 
@@ -30,7 +30,7 @@ pub unsafe fn run<T: Number, F: Fold, U: Number, const L: usize, const ROWS: usi
     // Each turn starts loading a plane, and works on the one before.
     for turn in 0..planes + 1 {
         // Addresses are cheaper to work out again than to keep.
-        let ([own, column], place) = ([thread::thread_idx_x(), column].map(thread::opaque), place.again());
+        let [own, column] = [thread::thread_idx_x(), column].map(thread::opaque);
         // Two buffers take turns, so one barrier keeps the readers of each apart from its writers.
         let staged = Shared::<F>::dynamic().offset(turn % 2 * thread::block_dim_x() * pitch);
         // SAFETY: every thread takes the same turns, and writes only its own column.
@@ -43,12 +43,14 @@ pub unsafe fn run<T: Number, F: Fold, U: Number, const L: usize, const ROWS: usi
                 tile.prefetch::<T, SPAN>(tile.in_plane(place, turn + VOLUME_AHEAD), 0);
             }
             thread::sync_threads(); // Neighbours are about to read what this thread wrote.
-            if turn == 0 || own >= tile.len[0] {
+            if turn == 0 || own / WARP * WARP >= tile.len[0] {
                 continue;
             }
-            // Unrolled, this would fetch a column ahead, for which there are no registers.
-            for across in 0..thread::opaque(3) as usize {
-                let source = staged.offset((own + across as u32 * args.plane.channels.value) * pitch).lanes::<L>();
+            // The size is 3. Unrolled, this would fetch a column ahead, for which there are no registers.
+            for across in 0..args.plane.size[0] as usize {
+                let source = staged
+                    .offset((own.min(tile.len[0] - 1) + across as u32 * args.plane.channels.value) * pitch)
+                    .lanes::<L>();
                 let vectors: [[F; L]; VOLUME_VECTORS + 1] =
                     core::array::from_fn(|vector| source.offset(vector as u32).read());
                 for plane in 0..3 {
@@ -58,7 +60,7 @@ pub unsafe fn run<T: Number, F: Fold, U: Number, const L: usize, const ROWS: usi
                     }
                 }
             }
-            if turn >= 3 {
+            if turn >= 3 && own < tile.len[0] {
                 tile.store::<F, U, ROWS>(0, turn - 3, folds[2], &mut lost);
             }
             folds = [[F::EMPTY; ROWS], folds[0], folds[1]];

@@ -4,6 +4,7 @@ use super::tile::{self, Tile, cells, room};
 use super::{Totals, rows, windows};
 use crate::Result;
 use crate::plan::{FilterJob, Footprint, Step};
+use rustencil_gpu::boundary::Place;
 use rustencil_gpu::formula::{DIRECT_CELLS, Fold};
 use rustencil_gpu::number::Number;
 
@@ -13,17 +14,19 @@ pub unsafe fn steps<F: Fold>(job: &FilterJob, steps: &[Step], [input, output]: [
     // SAFETY: passed on to the caller.
     unsafe {
         tile::each::<F>(job, input, |tile| {
-            steps.iter().try_for_each(|step| take(tile, step, job.sizes[step.axis]))?;
+            steps.iter().try_for_each(|step| take(tile, step, job))?;
             Ok(tile.each_row(output, |folds, len, row| rows::store(&job.sink, &folds[..len], row)))
         })
     }
 }
 
 /// Replaces the tile by its windows along one axis.
-fn take<F: Fold>(tile: &mut Tile<F>, step: &Step, size: i64) -> Result<()> {
+fn take<F: Fold>(tile: &mut Tile<F>, step: &Step, job: &FilterJob) -> Result<()> {
+    let size = job.sizes[step.axis];
     let (along, width, staged) = (tile.span_of(step.axis), tile.stride(step.axis), cells(&tile.spans));
     let span = &mut tile.spans[along];
     let (first, before, after) = (span.first(), span.extent * width, span.len * width);
+    let (edge, mut padded) = (span.deferred_edge(), Vec::new());
     span.extent = span.len;
     let taps = match &step.weights {
         Some(weights) => {
@@ -34,6 +37,20 @@ fn take<F: Fold>(tile: &mut Tile<F>, step: &Step, size: i64) -> Result<()> {
     };
     let [input, output] = tile.buffers;
     for (input, output) in input[..staged].chunks_mut(before).zip(room(output, cells(&tile.spans))?.chunks_mut(after)) {
+        let input = match edge {
+            None => input,
+            Some(edge) => {
+                let padded = room(&mut padded, after.saturating_add((size as usize - 1).saturating_mul(width)))?;
+                for (row, cells) in (first..).zip(padded.chunks_mut(width)) {
+                    match edge.place(row) {
+                        Place::At(held) => cells.copy_from_slice(&input[held as usize * width..][..width]),
+                        Place::Constant => cells.fill(job.source.constant()),
+                        Place::LeftOut => cells.fill(F::EMPTY),
+                    }
+                }
+                padded
+            }
+        };
         match &taps {
             Some(taps) => windows::direct(input, taps, output),
             None => windows::scan(input, width, first, size as usize, output),

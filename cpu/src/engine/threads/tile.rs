@@ -6,7 +6,7 @@ use crate::Result;
 use crate::engine::host;
 use crate::plan::{FilterJob, Footprint};
 use rayon::prelude::*;
-use rustencil_gpu::boundary::Place;
+use rustencil_gpu::boundary::{Edge, Place};
 use rustencil_gpu::formula::{Fold, Losses};
 use rustencil_gpu::layout::Axis;
 
@@ -25,6 +25,14 @@ struct Cut {
     axis: Axis,
     halo: usize,
     tile: usize,
+    /// The tile spans the axis, and stages only the input's own cells along it.
+    deferred: bool,
+}
+
+impl Cut {
+    fn staged(&self, len: usize) -> usize {
+        if self.deferred { self.axis.edge.held_len as usize } else { len + self.halo }
+    }
 }
 
 /// The job's axes in the order of a tile's memory, fastest first, each with its tile length.
@@ -32,18 +40,19 @@ fn cuts(job: &FilterJob) -> Vec<Cut> {
     let cut = |(index, &axis): (usize, &Axis)| {
         let halo = job.sizes[index] as usize - 1;
         // With tiles of at least two halos, the halos cost a constant per cell.
-        Cut { index, axis, halo, tile: (2 * halo).clamp(1, axis.len as usize) }
+        let tile = (2 * halo).clamp(1, axis.len as usize);
+        Cut { index, axis, halo, tile, deferred: tile == axis.len as usize && job.defers_edge(index) }
     };
     let mut cuts: Vec<Cut> = job.axes.iter().enumerate().map(cut).collect();
     cuts.sort_by_key(|cut| cut.axis.output_stride.abs());
     let short = cuts.iter().position(|cut| cut.axis.len >= SHORTEST_ROW).unwrap_or(0);
     cuts[..=short].rotate_right(1);
     // Under a long window on other axes, short rows keep the tile small.
-    let rows = cuts[1..].iter().map(|cut| cut.tile + cut.halo).fold(1, usize::saturating_mul);
+    let rows = cuts[1..].iter().map(|cut| cut.staged(cut.tile)).fold(1, usize::saturating_mul);
     let row = (4 * TILE_CELLS / rows).clamp(SHORTEST_ROW as usize, ROW_CELLS);
     cuts[0].tile = row.clamp(cuts[0].tile, cuts[0].axis.len as usize);
     for axis in (1..cuts.len()).chain([0]) {
-        let staged = |cut: &Cut| cut.tile + cut.halo;
+        let staged = |cut: &Cut| cut.staged(cut.tile);
         let others = cuts.iter().map(staged).fold(1, usize::saturating_mul) / staged(&cuts[axis]);
         let room = (TILE_CELLS / others.max(1)).saturating_sub(cuts[axis].halo);
         cuts[axis].tile = room.clamp(cuts[axis].tile, cuts[axis].axis.len as usize);
@@ -63,7 +72,7 @@ pub unsafe fn each<F: Fold>(
     let cuts = cuts(job);
     let tiles: usize = cuts.iter().map(|cut| (cut.axis.len as usize).div_ceil(cut.tile)).product();
     let staged =
-        cuts.iter().fold(size_of::<F>() as u128, |bytes, cut| bytes.saturating_mul((cut.tile + cut.halo) as u128));
+        cuts.iter().fold(size_of::<F>() as u128, |bytes, cut| bytes.saturating_mul(cut.staged(cut.tile) as u128));
     host::check_fits(staged.saturating_mul(2 * tiles.min(rayon::current_num_threads()) as u128))?;
 
     let work = |buffers: &mut [Vec<F>; 2], mut number: usize| {
@@ -72,7 +81,13 @@ pub unsafe fn each<F: Fold>(
             let start = number % count * cut.tile;
             number /= count;
             let len = cut.tile.min(cut.axis.len as usize - start);
-            Span { cut: *cut, start: start as i64, len, extent: len + cut.halo }
+            Span {
+                cut: *cut,
+                staged: if cut.deferred { cut.axis.held() } else { cut.axis },
+                start: start as i64,
+                len,
+                extent: cut.staged(len),
+            }
         };
         let mut tile = Tile { spans: cuts.iter().map(place).collect(), buffers };
         // SAFETY: passed on to the caller.
@@ -85,6 +100,8 @@ pub unsafe fn each<F: Fold>(
 /// A tile's reach along one axis.
 pub struct Span {
     cut: Cut,
+    /// The axis as it is staged.
+    staged: Axis,
     /// The first output, and their number.
     start: i64,
     pub len: usize,
@@ -96,6 +113,11 @@ impl Span {
     /// The global index at which the first window starts.
     pub fn first(&self) -> i64 {
         self.cut.axis.first + self.start
+    }
+
+    /// The edge rule, if staging has left it to the axis's step.
+    pub fn deferred_edge(&self) -> Option<Edge> {
+        self.cut.deferred.then_some(self.cut.axis.edge)
     }
 }
 
@@ -114,13 +136,14 @@ fn indices(spans: &[Span], mut row: usize) -> impl Iterator<Item = (&Axis, i64)>
     spans[1..].iter().map(move |span| {
         let index = row % span.extent;
         row /= span.extent;
-        (&span.cut.axis, span.start + index as i64)
+        (&span.staged, span.start + index as i64)
     })
 }
 
 /// The first `len` cells of a buffer, which only ever grows.
 pub fn room<F: Fold>(buffer: &mut Vec<F>, len: usize) -> Result<&mut [F]> {
     if let Some(more) = len.checked_sub(buffer.len()) {
+        host::check_fits(2 * len as u128 * size_of::<F>() as u128)?;
         buffer.try_reserve_exact(more).map_err(|_| host::out_of_memory(len as u128 * size_of::<F>() as u128))?;
         buffer.resize(len, F::EMPTY);
     }
@@ -131,7 +154,7 @@ impl<F: Fold> Tile<'_, F> {
     /// # Safety
     /// `address` is that of the job's input.
     unsafe fn stage(&mut self, job: &FilterJob, address: u64) -> Result<()> {
-        let Span { cut: Cut { axis, .. }, start, extent, .. } = self.spans[0];
+        let Span { staged: axis, start, extent, .. } = self.spans[0];
         let held_at = |cell: i64| (axis.edge.held_start + cell - axis.first - start).clamp(0, extent as i64) as usize;
         for (row, folds) in room(&mut self.buffers[0], cells(&self.spans))?.chunks_mut(extent).enumerate() {
             let line = indices(&self.spans, row).fold(Place::At(0), |line, (axis, index)| line.and(axis.place(index)));

@@ -20,6 +20,7 @@ fn each_failure_of_the_driver_is_named() {
         ("old gpu", "cuda", 1, "Mock is too old: its compute capability is 6.1"),
         ("one gpu", "cuda:1", 1, "there is no device cuda:1; the NVIDIA driver finds 1"),
         // Once the GPU is open, a failure must not move the work to the CPU.
+        ("full", "auto", 1, "out of memory on Mock: 244 more bytes are needed"),
         ("bad module", "auto", 1, "kernel lesson_stencil: did not load: CUDA error 218\nptxas fatal: planted"),
     ] {
         let mut stencil = Command::new(env!("CARGO_BIN_EXE_stencil"));

@@ -29,7 +29,6 @@ answers! {
     };
     cuDevicePrimaryCtxRetain() -> usize = 1;
     cuStreamCreate() -> usize = 1;
-    cuMemAlloc_v2() -> u64 = 1 << 20;
 }
 
 macro_rules! succeed {
@@ -45,6 +44,12 @@ succeed!(cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 cuStreamSynchronize cuMemcpyAsyn
 #[unsafe(no_mangle)]
 extern "C" fn cuInit() -> u32 {
     if is("no device") { 100 } else { 0 }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemAlloc_v2(address: &mut u64) -> u32 {
+    *address = 1 << 20;
+    if is("full") { 2 } else { 0 }
 }
 
 /// Refuses every module as invalid PTX, with a log if one is asked for.

@@ -64,16 +64,19 @@ impl Gpu {
         InContext { object: Some(object), context: self.context.clone() }
     }
 
+    fn out_of_memory(&self, bytes: u128) -> Error {
+        Error::OutOfMemory { device: self.info.name.clone(), bytes }
+    }
+
     fn explain(&self, error: Error, bytes: u128) -> Error {
-        match error {
-            Error::Driver { code: sys::OUT_OF_MEMORY, .. } => {
-                Error::OutOfMemory { device: self.info.name.clone(), bytes }
-            }
-            other => other,
-        }
+        if let Error::Driver { code: sys::OUT_OF_MEMORY, .. } = error { self.out_of_memory(bytes) } else { error }
     }
 
     pub fn allocate(&self, bytes: usize) -> Result<Allocation> {
+        // Asking for what can never fit would show as an error in the logs of NVIDIA's tools.
+        if bytes as u64 > self.info.memory_bytes {
+            return Err(self.out_of_memory(bytes as u128));
+        }
         let _current = self.context.enter()?;
         // SAFETY: any bytes are valid cells, so reading them before they are written is only wrong, never undefined.
         let buffer = unsafe { DeviceBuffer::uninitialized(bytes) }.map_err(from_cust("cuMemAlloc"));

@@ -37,6 +37,26 @@ pub enum Error {
         dtype: DType,
     },
 
+    /// A simulation has blown up.
+    #[error("the field reached NaN or infinity by step {step}")]
+    #[non_exhaustive]
+    NotFinite {
+        /// The step at which that was seen.
+        step: u64,
+    },
+
+    /// A solver ran out of steps, or rounding keeps it from getting closer.
+    #[error("did not converge by step {step}: it reached {reached:.3e}, and the tolerance is {tolerance:e}")]
+    #[non_exhaustive]
+    NotConverged {
+        /// The step at which it gave up.
+        step: u64,
+        /// The measure that the tolerance is for.
+        reached: f64,
+        /// What was asked for.
+        tolerance: f64,
+    },
+
     /// A call to the CUDA driver failed.
     #[error("{call} failed: {message}")]
     #[non_exhaustive]

@@ -13,7 +13,8 @@
 //! # Ok::<(), rustencil::Error>(())
 //! ```
 //!
-//! To repeat the same work without checking or allocating again, prepare a [`Plan`].
+//! To repeat the same work without checking or allocating again, prepare a [`Plan`]. Simulations start from [`Heat`],
+//! [`Wave`], [`Poisson`] or [`Stepper::iterate`].
 //!
 //! With the default `cuda` feature, a program links the CUDA driver through `cust`, which needs a toolkit to build. To
 //! build without one and start without a driver, use the `rustencil-link` crate as `docs/architecture.md` describes.
@@ -42,6 +43,7 @@ mod prepared;
 #[doc(hidden)]
 pub mod reference;
 mod scalar;
+mod steps;
 mod summary;
 
 pub use arithmetic::{Arithmetic, Operand};
@@ -54,4 +56,5 @@ pub use plan::Limits;
 pub use prepared::{Plan, Report};
 pub use rustencil_gpu::{DType, Element, Lanes, Mode, Vector};
 pub use scalar::Scalar;
+pub use steps::{Boundary, Domain, End, Heat, Poisson, Solution, Stepper, Wave};
 pub use summary::Summary;

@@ -30,6 +30,10 @@ pub mod formula;
 pub mod layout;
 #[doc(hidden)]
 pub mod number;
+#[doc(hidden)]
+pub mod physics;
+#[doc(hidden)]
+pub mod rule;
 #[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
 mod schedule;
 #[doc(hidden)]

@@ -4,11 +4,18 @@ use super::Loaded;
 use crate::plan::{Grid, Limits};
 use crate::{Error, Result, View};
 use rustencil_gpu::args::{Buffers, LOSS_SLOT_WORDS, LOSS_SLOTS};
+use rustencil_gpu::entry::Entry;
 use rustencil_gpu::simt::emulator::{self, Region, Shape};
 
+pub fn region(view: &View, writable: bool) -> Region {
+    Region { bytes: view.layout.extent(view.address), writable }
+}
+
+/// Runs one launch of a program.
+///
 /// # Safety
 /// As for `Engine::run`.
-pub unsafe fn launch(
+pub unsafe fn run(
     loaded: &Loaded,
     index: usize,
     buffers: &Buffers,
@@ -16,25 +23,37 @@ pub unsafe fn launch(
     output: View,
     limits: &Limits,
 ) -> Result<()> {
-    let (program, launch) = (&loaded.program, &loaded.program.launches[index]);
-    let failure = |log: String| Error::Kernel { kernel: launch.entry.name.into(), log };
-    let Grid { blocks, threads, shared_bytes } = launch.grid;
-    if blocks.contains(&0) || blocks[0] > limits.blocks || shared_bytes > limits.shared_bytes {
-        return Err(failure(format!("{:?} is outside {limits:?}", launch.grid)));
-    }
-
-    let array = |view: &View, writable| Region { bytes: view.layout.extent(view.address), writable };
+    let (program, step) = (&loaded.program, &loaded.program.launches[index]);
     let buffer = |start: u64, bytes: usize, writable| Region { bytes: start..start + bytes as u64, writable };
-    let mut regions: Vec<Region> = inputs.iter().map(|view| array(view, false)).collect();
+    let mut regions: Vec<Region> = inputs.iter().map(|view| region(view, false)).collect();
     regions.extend([
-        array(&output, true),
+        region(&output, true),
         buffer(loaded.workspace.address(), program.workspace_bytes, true),
         buffer(loaded.constants.address(), program.constants.len(), false),
         buffer(buffers.losses, if buffers.losses == 0 { 0 } else { LOSS_SLOTS * LOSS_SLOT_WORDS * 8 }, true),
     ]);
-    // SAFETY: a launch's arguments are of its entry's type, and the emulator checks every access.
-    let kernel = || unsafe { (launch.entry.emulate)(buffers, launch.args()) };
-    // SAFETY: the regions are the caller's arrays and the program's own memory.
-    let result = unsafe { emulator::launch(Shape { grid: blocks, block: threads, shared_bytes }, &regions, &kernel) };
+    // SAFETY: a launch's arguments are of its entry's type, and the regions are the caller's and the program's.
+    unsafe { launch(step.entry, step.grid, buffers, step.args(), &regions, limits) }
+}
+
+/// # Safety
+/// `args` is of the entry's argument type. The regions are live, and no other thread is using a writable one.
+pub unsafe fn launch(
+    entry: &Entry,
+    grid: Grid,
+    buffers: &Buffers,
+    args: *const (),
+    regions: &[Region],
+    limits: &Limits,
+) -> Result<()> {
+    let failure = |log: String| Error::Kernel { kernel: entry.name.into(), log };
+    let Grid { blocks, threads, shared_bytes } = grid;
+    if blocks.contains(&0) || blocks[0] > limits.blocks || shared_bytes > limits.shared_bytes {
+        return Err(failure(format!("{grid:?} is outside {limits:?}")));
+    }
+    // SAFETY: the caller vouches for the arguments, and the emulator checks every access.
+    let kernel = || unsafe { (entry.emulate)(buffers, args) };
+    // SAFETY: passed on to the caller.
+    let result = unsafe { emulator::launch(Shape { grid: blocks, block: threads, shared_bytes }, regions, &kernel) };
     result.map(drop).map_err(|fault| failure(fault.to_string()))
 }

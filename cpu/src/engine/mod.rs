@@ -8,8 +8,9 @@ pub(crate) mod host;
 pub(crate) mod threads;
 
 use crate::array::Rows;
-use crate::plan::{Limits, Program, Slot};
-use crate::{GpuInfo, Result, View};
+use crate::plan::{Grid, Limits, Program, Slot};
+use crate::{Array, GpuInfo, Result, View};
+use rustencil_gpu::entry::Entry;
 use std::time::{Duration, Instant};
 
 pub(crate) enum Engine {
@@ -205,6 +206,34 @@ impl Engine {
         })
     }
 
+    /// Starts a kernel whose arguments hold their own addresses, and loads it if this is its first use.
+    ///
+    /// # Safety
+    /// `args` is of the entry's argument type, and was planned for this grid. `memory` lists this engine's arrays that
+    /// it reaches, and whether it writes each. No other thread is using those that it writes.
+    pub unsafe fn launch<'a>(
+        &self,
+        entry: &'static Entry,
+        grid: Grid,
+        args: *const (),
+        memory: &dyn Fn() -> Vec<(&'a Array, bool)>,
+    ) -> Result<()> {
+        #[cfg(not(feature = "emulator"))]
+        let _ = memory;
+        #[cfg(any(feature = "cuda", feature = "emulator"))]
+        // SAFETY: passed on to the caller.
+        unsafe {
+            on_gpu!(self, gpu => gpu.context.launch(gpu.function(entry.name)?, grid, &Default::default(), args));
+            #[cfg(feature = "emulator")]
+            if let Self::Emulator(limits) = self {
+                let regions: Vec<_> =
+                    memory().iter().map(|(array, writable)| emulator::region(&array.view(), *writable)).collect();
+                return emulator::launch(entry, grid, &Default::default(), args, &regions, limits);
+            }
+        }
+        unreachable!("the CPU engine has no limits, so nothing plans a launch for it")
+    }
+
     /// Starts a program's launches.
     ///
     /// # Safety
@@ -223,10 +252,12 @@ impl Engine {
             match self {
                 #[cfg(feature = "cuda")]
                 // SAFETY: passed on to the caller.
-                Self::Cuda(gpu) => unsafe { gpu.context.launch(loaded.functions[index], launch, &buffers)? },
+                Self::Cuda(gpu) => unsafe {
+                    gpu.context.launch(loaded.functions[index], launch.grid, &buffers, launch.args())?
+                },
                 #[cfg(feature = "emulator")]
                 // SAFETY: passed on to the caller.
-                Self::Emulator(limits) => unsafe { emulator::launch(loaded, index, &buffers, inputs, output, limits)? },
+                Self::Emulator(limits) => unsafe { emulator::run(loaded, index, &buffers, inputs, output, limits)? },
                 Self::Threads => {}
             }
         }

@@ -12,6 +12,7 @@ mod passes;
 mod plane;
 mod program;
 mod reduce;
+mod sweep;
 mod taps;
 
 pub(crate) use cells::merged;
@@ -20,3 +21,4 @@ pub(crate) use job::{CellJob, FilterJob, Footprint, Job, Method, Step, check_out
 pub use program::Limits;
 pub(crate) use program::{Grid, Launch, Program, Slot, Slots};
 pub(crate) use reduce::{REDUCTION_LANES, reduction};
+pub(crate) use sweep::{Region, SweepLaunch, SweepPlanner, cells, frame};

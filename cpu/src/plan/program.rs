@@ -17,12 +17,14 @@ pub struct Limits {
     pub shared_bytes: u32,
     /// The second-level cache.
     pub cache_bytes: u32,
+    /// How many blocks it takes to give each some work.
+    pub multiprocessors: u32,
 }
 
 /// The limits of the oldest GPU that we support.
 impl Default for Limits {
     fn default() -> Self {
-        Self { blocks: Divisor::LIMIT - 1, shared_bytes: 64 << 10, cache_bytes: 1 << 20 }
+        Self { blocks: Divisor::LIMIT - 1, shared_bytes: 64 << 10, cache_bytes: 1 << 20, multiprocessors: 14 }
     }
 }
 
@@ -35,7 +37,7 @@ impl Limits {
     }
 
     /// The grid of a general kernel, whose threads loop if there are more jobs than threads.
-    pub(super) fn general(&self, jobs: u64) -> Grid {
+    pub(crate) fn general(&self, jobs: u64) -> Grid {
         let blocks = jobs.div_ceil(GENERAL_THREADS.into()).min(self.blocks.into()) as u32;
         Grid { blocks: [blocks, 1], threads: [GENERAL_THREADS, 1], shared_bytes: 0 }
     }

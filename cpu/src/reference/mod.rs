@@ -7,12 +7,14 @@ mod arithmetic;
 mod expected;
 mod filter;
 mod statistic;
+mod steps;
 mod wide;
 mod window;
 
 pub use arithmetic::ArithmeticReference;
 pub use expected::Expected;
 pub use filter::FilterReference;
+pub use steps::{Law, StepReference};
 
 use crate::{DType, Element, Scalar};
 

@@ -2,9 +2,13 @@
 //!
 //! Only `Buffers` holds addresses, so a plan fixes the rest once and can then run on any arrays of the same layout.
 
+mod multigrid;
 mod plane;
+mod sweep;
 
+pub use multigrid::*;
 pub use plane::*;
+pub use sweep::*;
 
 use crate::formula::{Operation, Sink, Source, Split};
 use crate::layout::{Axis, Divisor, MAX_AXES};

@@ -1,7 +1,9 @@
 //! The kernels' entry points. One table stamps out the GPU's functions and the host's list of them.
 
+mod rules;
 mod table;
 
+pub use rules::{Compiled, Schedule};
 pub use table::*;
 
 use core::marker::PhantomData;
@@ -60,7 +62,7 @@ macro_rules! kernels {
 
         /// Every kernel.
         pub fn all() -> impl Iterator<Item = &'static super::Entry> {
-            [$($table.0),*].into_iter().flatten()
+            [$($table.0),*].into_iter().flatten().chain(super::rules::all())
         }
     };
 }

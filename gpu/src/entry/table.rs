@@ -200,6 +200,9 @@ super::kernels! {
         rows_f32 = rows::run::<f32, 4>;
         rows_f64 = rows::run::<f64, 2>;
     }
+    MULTIGRID: MultigridArgs, tuned = true {
+        multigrid_f64 = crate::schedule::multigrid::run;
+    }
     LESSON_STENCIL: StencilLesson, tuned = true {
         lesson_stencil = lessons::stencil;
     }

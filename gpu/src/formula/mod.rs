@@ -3,6 +3,7 @@
 mod arithmetic;
 mod counted;
 mod max;
+pub mod multigrid;
 mod network;
 mod normalised;
 mod order;

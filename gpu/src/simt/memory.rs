@@ -95,6 +95,16 @@ impl<T: Copy> Global<T> {
         // SAFETY: passed on to the caller.
         unsafe { backend::load_constant(self.0) }
     }
+
+    /// As `read_constant`, and the compiler may merge reads of one address, move them, or drop one that is not used.
+    ///
+    /// # Safety
+    /// As for `read_constant`.
+    #[inline(always)]
+    pub unsafe fn read_once(self) -> T {
+        // SAFETY: passed on to the caller.
+        unsafe { backend::load_once(self.0) }
+    }
 }
 
 impl Global<u64> {

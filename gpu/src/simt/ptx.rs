@@ -62,13 +62,13 @@ pub unsafe fn any(predicate: bool) -> bool {
     unsafe { ballot(u32::MAX, predicate) != 0 }
 }
 
-/// Promises blocks of at most `THREADS`, and asks for few enough registers that `BLOCKS` fit a multiprocessor.
-///
 /// rustc has no attribute for this, so the builder moves the comment into the kernel's header.
 #[inline(always)]
-pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
+pub fn launch_bounds_of<B: super::thread::Bounds>() {
     // SAFETY: a comment does nothing.
-    unsafe { asm!("// header: .maxntid {} .minnctapersm {}", const THREADS, const BLOCKS, options(nomem, nostack)) }
+    unsafe {
+        asm!("// header: .maxntid {} .minnctapersm {}", const B::THREADS, const B::BLOCKS, options(nomem, nostack))
+    }
 }
 
 /// Hides a value from LLVM, which otherwise unrolls every loop whose length it knows, and works out all that a loop
@@ -88,6 +88,17 @@ pub fn advance(address: u64, bytes: i64) -> u64 {
     // SAFETY: arithmetic on registers.
     unsafe {
         asm!("add.s64 {}, {}, {};", out(reg64) next, in(reg64) address, in(reg64) bytes, options(nomem, nostack))
+    };
+    next
+}
+
+/// As [`advance`], and the compiler may merge it with an equal one, or drop it.
+#[inline(always)]
+pub fn advance_once(address: u64, bytes: i64) -> u64 {
+    let next;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!("add.s64 {}, {}, {};", out(reg64) next, in(reg64) address, in(reg64) bytes, options(pure, nomem, nostack))
     };
     next
 }
@@ -133,7 +144,7 @@ pub fn static_shared<const BYTES: usize>() -> u32 {
 
 /// Through a Rust pointer the access would be generic, which is slower than one that names its memory space.
 macro_rules! loads {
-    ($($name:ident $op:literal $address:ident $class:ident),*) => {$(
+    ($($name:ident $op:literal $address:ident $class:ident $options:tt),*) => {$(
         #[inline(always)]
         pub unsafe fn $name<T: Copy>(address: $address) -> T {
             let mut value = MaybeUninit::<T>::uninit();
@@ -144,13 +155,13 @@ macro_rules! loads {
                 // SAFETY: the caller vouches for the address, and the piece lies inside `value`.
                 unsafe {
                     match width {
-                        1 => asm!(concat!($op, ".u8 {}, [{}];"), out(reg32) a, in($class) at, options(readonly, nostack)),
-                        2 => asm!(concat!($op, ".u16 {}, [{}];"), out(reg32) a, in($class) at, options(readonly, nostack)),
-                        4 => asm!(concat!($op, ".b32 {}, [{}];"), out(reg32) a, in($class) at, options(readonly, nostack)),
+                        1 => asm!(concat!($op, ".u8 {}, [{}];"), out(reg32) a, in($class) at, options $options),
+                        2 => asm!(concat!($op, ".u16 {}, [{}];"), out(reg32) a, in($class) at, options $options),
+                        4 => asm!(concat!($op, ".b32 {}, [{}];"), out(reg32) a, in($class) at, options $options),
                         8 => asm!(concat!($op, ".v2.b32 {{{}, {}}}, [{}];"),
-                            out(reg32) a, out(reg32) b, in($class) at, options(readonly, nostack)),
+                            out(reg32) a, out(reg32) b, in($class) at, options $options),
                         _ => asm!(concat!($op, ".v4.b32 {{{}, {}, {}, {}}}, [{}];"),
-                            out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in($class) at, options(readonly, nostack)),
+                            out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in($class) at, options $options),
                     }
                     core::hint::assert_unchecked(width > 2 || a < 1 << (8 * width));
                     let target = value.as_mut_ptr().cast::<u8>().add(piece * width);
@@ -162,7 +173,8 @@ macro_rules! loads {
         }
     )*};
 }
-loads!(load_global "ld.global" u64 reg64, load_constant "ld.global.nc" u64 reg64, load_shared "ld.shared" u32 reg32);
+loads!(load_global "ld.global" u64 reg64 (readonly, nostack), load_shared "ld.shared" u32 reg32 (readonly, nostack));
+loads!(load_constant "ld.global.nc" u64 reg64 (readonly, nostack), load_once "ld.global.nc" u64 reg64 (pure, nomem, nostack));
 
 macro_rules! stores {
     ($($name:ident $op:literal $address:ident $class:ident),*) => {$(

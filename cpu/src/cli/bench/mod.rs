@@ -1,8 +1,9 @@
-//! `stencil bench`: times each row beside a plain copy, and checks its result.
+//! `stencil bench`: times each row, a single pass beside a plain copy, and checks its result.
 
 mod data;
 mod measure;
 mod rows;
+mod steps;
 
 use super::Failure;
 use crate::Device;
@@ -31,15 +32,19 @@ pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<()
         (None, Some(_)) => 256,
     });
     let names = options.names.as_deref().unwrap_or("");
-    let mut rows = rows::all(shrink.into());
-    let wanted =
-        |row: &str, name: &str| row.contains(name) && (options.all || name.contains('/') || !row.contains('/'));
-    rows.retain(|row| names.split(',').any(|name| wanted(&row.name, name)));
-    if rows.is_empty() {
+    let wanted = |row: &str| {
+        names.split(',').any(|name| row.contains(name) && (options.all || name.contains('/') || !row.contains('/')))
+    };
+    let (mut rows, mut simulations) = (rows::all(shrink.into()), steps::all(shrink.into()));
+    rows.retain(|row| wanted(&row.name));
+    simulations.retain(|row| wanted(row.name));
+    if rows.is_empty() && simulations.is_empty() {
         return Err(Failure::Usage(format!("no benchmark's name contains {names:?}; --all searches every row")));
     }
     if !options.json {
         writeln!(out, "On {device}. Share of copy: 1.00 is the memory limit. Targets are for an H100.")?;
+    }
+    if !options.json && !rows.is_empty() {
         writeln!(out, "{:<28}{:>10}{:>10}{:>8}{:>8}  input", "name", "ms", "copy GB/s", "share", "target")?;
     }
     let (mut pool, mut records) = (data::Pool::new(device), Vec::new());
@@ -58,6 +63,23 @@ pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<()
                 row.name, timing.ms, timing.copy_gb_per_s, timing.share_of_copy
             )?;
             writeln!(out, "{target:>8}  {} {:?}", row.dtype, row.shape)?;
+            out.flush()?;
+        }
+    }
+    if !options.json && !simulations.is_empty() {
+        writeln!(out, "{:<28}{:>10}{:>10}{:>9}{:>9}  input", "name", "ms", "steps", "GCells/s", "target")?;
+    }
+    for row in &simulations {
+        let steps::Timing { ms, steps, gcells_per_s } = steps::measure(row, &mut pool, shrink.into())?;
+        if options.json {
+            records.push(serde_json::json!({
+                "name": row.name, "ms": ms, "steps": steps, "gcells_per_s": gcells_per_s, "target": row.target,
+                "dtype": row.dtype.name(), "shape": row.shape, "device": device.to_string(),
+            }));
+        } else {
+            let (rate, unit) = gcells_per_s.map_or(("-".into(), " ms"), |rate| (format!("{rate:.1}"), ""));
+            let target = row.target.map_or("-".into(), |target| format!("{target:.0}{unit}"));
+            writeln!(out, "{:<28}{ms:>10.3}{steps:>10}{rate:>9}{target:>9}  {} {:?}", row.name, row.dtype, row.shape)?;
             out.flush()?;
         }
     }

@@ -6,7 +6,7 @@
 use super::sys::{Copy2d, CopySide, Handle, MEMORY_UNIFIED, STREAM_NON_BLOCKING, call};
 use crate::Result;
 use crate::array::Rows;
-use crate::plan::{Grid, Launch};
+use crate::plan::Grid;
 use rustencil_gpu::args::Buffers;
 use std::ptr::{null, null_mut};
 use std::time::Duration;
@@ -108,11 +108,11 @@ impl Context {
     /// The one place that launches kernels.
     ///
     /// # Safety
-    /// `function` is the launch's entry, and the buffers are those that the launch was planned for.
-    pub unsafe fn launch(&self, function: Function, launch: &Launch, buffers: &Buffers) -> Result<()> {
+    /// `args` is of the function's argument type, and was planned for this grid and these buffers.
+    pub unsafe fn launch(&self, function: Function, grid: Grid, buffers: &Buffers, args: *const ()) -> Result<()> {
         let _current = self.enter()?;
-        let Grid { blocks: [x, y], threads: [width, height], shared_bytes } = launch.grid;
-        let arguments = [std::ptr::from_ref(buffers).cast(), launch.args()];
+        let Grid { blocks: [x, y], threads: [width, height], shared_bytes } = grid;
+        let arguments = [std::ptr::from_ref(buffers).cast(), args];
         // SAFETY: passed on to the caller. The driver copies the two arguments before it returns.
         unsafe {
             call!(cuLaunchKernel(

@@ -71,9 +71,7 @@ pub fn find(ordinal: u32) -> Result<(Device, GpuInfo, Limits)> {
     let mut shared_bytes = 0;
     // SAFETY: the pointer is to a live integer. `cust` does not know this attribute.
     unsafe { call!(cuDeviceGetAttribute(&mut shared_bytes, sys::DEVICE_MAX_SHARED_OPT_IN, device.as_raw()))? };
-    Ok((
-        device,
-        info,
-        Limits { blocks: blocks as u32, shared_bytes: shared_bytes as u32, cache_bytes: cache_bytes as u32 },
-    ))
+    let (blocks, shared_bytes, cache_bytes) = (blocks as u32, shared_bytes as u32, cache_bytes as u32);
+    let limits = Limits { blocks, shared_bytes, cache_bytes, multiprocessors: info.multiprocessors.max(1) };
+    Ok((device, info, limits))
 }

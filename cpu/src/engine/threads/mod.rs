@@ -3,13 +3,19 @@
 
 mod cells;
 mod filter;
+mod multigrid;
 mod rank;
 mod reduce;
 mod rows;
+mod rule;
+mod sweep;
 mod tile;
 mod windows;
 
+pub use multigrid::run as multigrid;
 pub use reduce::reduce;
+pub use rule::{Advance, advance};
+pub use sweep::{HostSweep, depth};
 
 use crate::plan::{Job, Method, with_accumulator, with_fold};
 use crate::{Result, View};

@@ -57,9 +57,9 @@ pub unsafe fn any(predicate: bool) -> bool {
     suspend(Wait::Exchange(Location::caller(), predicate.into())).contains(&1)
 }
 
-pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
+pub fn launch_bounds_of<B: crate::simt::thread::Bounds>() {
     let threads = block_dim_x() * block_dim_y();
-    check(if threads > THREADS { Err(Mistake::TooManyThreads { threads, bound: THREADS }) } else { Ok(()) });
+    check(if threads > B::THREADS { Err(Mistake::TooManyThreads { threads, bound: B::THREADS }) } else { Ok(()) });
 }
 
 pub fn opaque(value: u32) -> u32 {
@@ -69,6 +69,8 @@ pub fn opaque(value: u32) -> u32 {
 pub fn advance(address: u64, bytes: i64) -> u64 {
     address.wrapping_add_signed(bytes)
 }
+
+pub use advance as advance_once;
 
 /// A pattern, so that a result which does depend on it is wrong.
 pub fn arbitrary<T: crate::number::Number>() -> T {
@@ -120,7 +122,7 @@ pub unsafe fn load_global<T: Copy>(address: u64) -> T {
     unsafe { (address as *const T).read_unaligned() }
 }
 
-pub use load_global as load_constant;
+pub use {load_global as load_constant, load_global as load_once};
 
 pub unsafe fn store_global<T: Copy>(address: u64, value: T) {
     check_global(address, size_of::<T>(), access_bytes::<T>(), true);

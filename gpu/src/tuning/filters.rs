@@ -1,4 +1,4 @@
-//! How much moves at once. Changing a number here may change speed, never results.
+//! The numbers of the filters and the element-wise kernels.
 
 /// Threads in a block of a general kernel.
 pub const GENERAL_THREADS: u32 = 128;

@@ -1,0 +1,72 @@
+//! The CPU's innermost loop of a sweep: a rule on consecutive cells of one row. Only this is compiled once per rule.
+
+use multiversion::multiversion;
+use rustencil_gpu::args::SweepArgs;
+use rustencil_gpu::rule::{Around, Cell, Rule, State};
+
+/// Cells of a tile, none of them held by a side, that are also consecutive in the grid.
+pub struct Run {
+    /// Of the first cell in the grid.
+    pub index: [i32; 3],
+    /// Of the first cell in the tile.
+    pub place: usize,
+    pub len: usize,
+    /// The tile's: between fields, planes and rows.
+    pub strides: [usize; 3],
+    pub step: u64,
+}
+
+/// [`advance`] for some rule.
+pub type Advance = unsafe fn(*const (), &Run, [&[u64]; 2], &mut [u64]);
+
+/// Advances the run from the tiles `[current, previous]` into `next`.
+///
+/// # Safety
+/// `args` is a `SweepArgs<R>` for arrays in host memory. The tiles hold the run's cells and a radius around them.
+pub unsafe fn advance<R: Rule<AXES>, const AXES: usize>(
+    args: *const (),
+    run: &Run,
+    from: [&[u64]; 2],
+    next: &mut [u64],
+) {
+    // SAFETY: passed on to the caller.
+    unsafe { each_cell::<R, AXES>(&*args.cast(), run, from[0], from[1], next) }
+}
+
+/// The tiles are separate references, so the compiler knows that they do not overlap, and vectorises.
+#[multiversion(targets("x86_64+avx2+fma"))]
+unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
+    args: &SweepArgs<R>,
+    run: &Run,
+    current: &[u64],
+    previous: &[u64],
+    next: &mut [u64],
+) {
+    let (sweep, rule, [fields, planes, rows]) = (&args.sweep, args.rule, run.strides);
+    let (banks, offset, [z, y, x]) = (&sweep.banks, sweep.offset(run.index), sweep.position(run.index));
+    // SAFETY: the caller vouches for the tiles, and `Around` keeps the rule within its radius, by which the
+    // coefficient arrays are padded. The table has at least one item.
+    unsafe {
+        for i in 0..run.len {
+            let read = |tile: &[u64], away: isize| {
+                let first = tile.as_ptr().cast::<Cell<R, AXES>>().add(run.place + i).offset(away);
+                R::State::from_fn(|field| first.add(field * fields).read())
+            };
+            let item = |array: u64, index: i64| (array as *const Cell<R, AXES>).offset(index as isize).read();
+            let state = rule.next(&Around::new(
+                if R::LEVELS == 2 { read(previous, 0) } else { State::zero() },
+                [z, y, x + i as i32],
+                run.step,
+                #[inline(always)]
+                |[dz, dy, dx]| read(current, dz as isize * planes as isize + dy as isize * rows as isize + dx as isize),
+                #[inline(always)]
+                |array, away| item(banks.coefficients[array], offset + sweep.offset(away) + i as i64),
+                #[inline(always)]
+                |index| item(banks.table, index.min(banks.table_last) as i64),
+            ));
+            for field in 0..R::State::FIELDS {
+                next.as_mut_ptr().cast::<Cell<R, AXES>>().add(field * fields + run.place + i).write(state.field(field));
+            }
+        }
+    }
+}

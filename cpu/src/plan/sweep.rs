@@ -1,0 +1,220 @@
+//! Picks the kernels of a sweep, and cuts its cells into tiles.
+
+use super::{Grid, Limits};
+use crate::{Error, Result};
+use rustencil_gpu::args::{QUAD, Span, ZONES, Zone};
+use rustencil_gpu::entry::{Entry, Schedule};
+use rustencil_gpu::rule::Traits;
+use rustencil_gpu::simt::WARP;
+use rustencil_gpu::tuning::*;
+use std::array::from_fn;
+use std::ops::Range;
+
+/// Some cells of a grid.
+pub(crate) type Region = [Range<i32>; 3];
+
+pub(crate) fn cells(region: &Region) -> u64 {
+    region.iter().map(|range| range.len() as u64).product()
+}
+
+/// The boxes that make up `outer` less `inner`, which is empty or lies inside it.
+pub(crate) fn frame(outer: &Region, inner: &Region) -> Vec<Region> {
+    if cells(inner) == 0 {
+        return vec![outer.clone()];
+    }
+    let sides = (0..3).flat_map(|axis| {
+        [outer[axis].start..inner[axis].start, inner[axis].end..outer[axis].end].map(|side| {
+            from_fn(|other| {
+                if other == axis { &side } else { &[outer, inner][usize::from(other < axis)][other] }.clone()
+            })
+        })
+    });
+    sides.filter(|side| cells(side) > 0).collect()
+}
+
+pub(crate) struct SweepLaunch {
+    pub entry: &'static Entry,
+    pub grid: Grid,
+    pub zones: [Zone; ZONES],
+}
+
+/// All that the choice depends on.
+pub(crate) struct SweepPlanner<'a> {
+    pub rule: Traits,
+    pub kernels: &'static [(Schedule, Entry)],
+    pub spans: &'a [Span; 3],
+    pub masked: bool,
+    pub limits: &'a Limits,
+}
+
+/// Tiles of at most `most` cells a side, as even as multiples of `step` along rows allow.
+fn zone(region: &Region, most: [usize; 3], step: usize) -> Zone {
+    let tiles: [usize; 3] = from_fn(|axis| region[axis].len().div_ceil(most[axis]));
+    let tile: [usize; 3] =
+        from_fn(|axis| region[axis].len().div_ceil(tiles[axis]).next_multiple_of([1, 1, step][axis]));
+    Zone {
+        start: from_fn(|axis| region[axis].start),
+        end: from_fn(|axis| region[axis].end),
+        tile: tile.map(|len| len as i32),
+        tiles: from_fn(|axis| region[axis].len().div_ceil(tile[axis]) as u32),
+        first_block: 0,
+    }
+}
+
+/// How far a block should walk along `len` cells, when `across` blocks lie side by side and `at_once` run together.
+/// Each walk has `lead` cells of halo and start-up, and the last wave of blocks takes as long as a full one.
+fn walk(len: usize, lead: usize, across: usize, at_once: usize, longest: usize) -> usize {
+    let time = |walk: &usize| (across * len.div_ceil(*walk)).div_ceil(at_once) * (walk + lead);
+    (1..=len.min(longest)).min_by_key(time).unwrap_or(1)
+}
+
+impl SweepPlanner<'_> {
+    fn kernel(&self, schedule: Schedule) -> Option<&'static Entry> {
+        self.kernels.iter().find(|kernel| kernel.0 == schedule).map(|kernel| &kernel.1)
+    }
+
+    fn cell_bytes(&self) -> usize {
+        self.rule.fields * self.rule.dtype.bytes()
+    }
+
+    /// The cells of a tile of `tile`, halo included.
+    fn tile_room(&self) -> usize {
+        (TILE_THREADS as usize * TILE_CELLS).min(self.limits.shared_bytes as usize / (2 * self.cell_bytes()))
+    }
+
+    fn slab_bytes(&self) -> usize {
+        slab_depth(self.rule) * (slab_rows(self.rule) * SLAB_COLUMNS) as usize * self.cell_bytes()
+    }
+
+    fn slab(&self) -> Option<&'static Entry> {
+        self.kernel(Schedule::slab).filter(|_| (1..=self.limits.shared_bytes as usize).contains(&self.slab_bytes()))
+    }
+
+    /// The kernel that keeps cells in registers, for as many of `steps` as one can take, and how many that is.
+    fn stream(&self, steps: usize) -> Option<(&'static Entry, usize)> {
+        let full = Some(sheet_depth(self.rule, true)).filter(|&depth| depth <= steps).unwrap_or(0);
+        let depths = [
+            (Schedule::full_sheet, full),
+            (Schedule::sheet, sheet_depth(self.rule, false).min(steps)),
+            (Schedule::line, line_depth(self.rule).min(steps)),
+        ];
+        let mut possible = depths.into_iter().filter(|&(_, depth)| depth > 0 && !self.masked);
+        possible.find_map(|(schedule, depth)| Some((self.kernel(schedule)?, depth)))
+    }
+
+    /// The whole quads of `region` whose results owe nothing to an edge, if they are enough to keep the device busy.
+    fn inner(&self, region: &Region, depth: usize) -> Option<Region> {
+        let mut inner: Region = from_fn(|axis| {
+            let (span, halo) = (&self.spans[axis], depth as i32 * self.spans[axis].radius);
+            region[axis].start.max(span.free[0].saturating_add(halo))..region[axis].end.min(span.free[1] - halo)
+        });
+        let down = |x: i32| x & !(QUAD as i32 - 1);
+        inner[2] = down(inner[2].start.saturating_add(QUAD as i32 - 1))..down(inner[2].end);
+        let wide = inner[2].len() >= NARROWEST_STREAM;
+        (wide && cells(&inner) >= STREAM_CELLS * u64::from(self.limits.multiprocessors)).then_some(inner)
+    }
+
+    /// How many of `steps` one sweep of `region` should take.
+    pub fn depth(&self, region: &Region, steps: usize) -> usize {
+        let most = match self.stream(steps) {
+            Some((_, depth)) if self.inner(region, depth).is_some() => depth,
+            _ if self.slab().is_some() => slab_depth(self.rule),
+            _ if self.kernel(Schedule::tile).is_some() => {
+                let crowded = cells(region) >= STREAM_CELLS * u64::from(self.limits.multiprocessors);
+                ((TILE_HALO[self.rule.axes - 1] >> u32::from(crowded)) / self.rule.radius.max(1)).max(1)
+            }
+            _ => 1,
+        };
+        most.min(steps)
+    }
+
+    /// The launches that advance `regions` by `depth` steps, which is at most what [`Self::depth`] allows.
+    pub fn launches(&self, regions: &[Region], depth: usize) -> Result<Vec<SweepLaunch>> {
+        let (mut launches, mut tiled) = (Vec::new(), Vec::new());
+        for region in regions.iter().filter(|region| cells(region) > 0) {
+            let stream = self.stream(depth).filter(|stream| depth == stream.1).zip(self.inner(region, depth));
+            if let Some(((entry, _), inner)) = stream {
+                launches.push(self.stream_launch(entry, &inner, depth)?);
+                tiled.extend(frame(region, &inner));
+            } else if let Some(entry) = self.slab() {
+                launches.push(self.slab_launch(entry, region, depth)?);
+            } else if self.kernel(Schedule::tile).is_some() {
+                tiled.push(region.clone());
+            } else {
+                let widest = if region[1].len() == 1 { DIRECT_THREADS } else { 2 * WARP };
+                let columns = region[2].len().next_power_of_two().min(widest as usize);
+                let zone = zone(region, [1, DIRECT_THREADS as usize / columns, columns], 1);
+                launches.push(self.launch(self.required(Schedule::direct)?, &[zone], DIRECT_THREADS, 0)?);
+            }
+        }
+        for regions in tiled.chunks(ZONES) {
+            launches.push(self.tile_launch(regions, depth)?);
+        }
+        Ok(launches)
+    }
+
+    fn required(&self, schedule: Schedule) -> Result<&'static Entry> {
+        let log = || "is not in this build, and no other kernel of the rule fits the device".into();
+        self.kernel(schedule).ok_or_else(|| Error::Kernel { kernel: format!("{schedule:?}"), log: log() })
+    }
+
+    fn stream_launch(&self, entry: &'static Entry, inner: &Region, depth: usize) -> Result<SweepLaunch> {
+        let halo = depth * self.rule.radius;
+        let quads = if self.rule.axes == 1 { line_quads(self.rule) } else { 1 };
+        let columns = WARP as usize * quads * QUAD - 2 * halo.next_multiple_of(QUAD);
+        let at_once = (SHEET_WARPS * self.limits.multiprocessors) as usize;
+        let rows = walk(inner[1].len(), 2 * halo + 4, inner[2].len().div_ceil(columns), at_once, SHEET_LONGEST_WALK);
+        self.launch(entry, &[zone(inner, [1, rows, columns], QUAD)], WARP, 0)
+    }
+
+    fn slab_launch(&self, entry: &'static Entry, region: &Region, depth: usize) -> Result<SweepLaunch> {
+        let halos = 2 * depth * self.rule.radius;
+        let [rows, columns] = [slab_rows(self.rule), SLAB_COLUMNS].map(|size| size as usize - halos);
+        let across = region[1].len().div_ceil(rows) * region[2].len().div_ceil(columns);
+        let planes = walk(region[0].len(), halos + 2, across, self.limits.multiprocessors as usize, SLAB_LONGEST_WALK);
+        self.launch(entry, &[zone(region, [planes, rows, columns], 1)], slab_threads(self.rule), self.slab_bytes())
+    }
+
+    fn tile_launch(&self, regions: &[Region], depth: usize) -> Result<SweepLaunch> {
+        let (room, halos) = (self.tile_room(), self.spans.map(|span| 2 * depth * span.radius as usize));
+        // A small grid is spread over all the multiprocessors, with a little to spare for uneven tiles.
+        let share = regions.iter().map(cells).sum::<u64>() * 9 / 8 / u64::from(self.limits.multiprocessors);
+        let share = (share as usize).max(SMALLEST_TILE);
+        let cut = |region: &Region| {
+            // The most cells along one axis, beside so many along the other.
+            let beside = |axis: usize, other: usize| {
+                let fitting = (room / (other + halos[3 - axis])).saturating_sub(halos[axis]);
+                fitting.min(share.div_ceil(other)).clamp(1, region[axis].len())
+            };
+            let rows = (share.isqrt() + 1).min(room.isqrt().saturating_sub(halos[1])).clamp(1, region[1].len());
+            let columns = beside(2, rows);
+            zone(region, [1, beside(1, columns), columns], 1)
+        };
+        let zones: Vec<Zone> = regions.iter().map(cut).collect();
+        let staged = |zone: &Zone| (zone.tile[1] as usize + halos[1]) * (zone.tile[2] as usize + halos[2]);
+        let (entry, most) = (self.required(Schedule::tile)?, zones.iter().map(staged).max().unwrap_or(1));
+        if most > room {
+            return Err(Error::Kernel {
+                kernel: entry.name.into(),
+                log: format!("needs {most} cells, and has room for {room}"),
+            });
+        }
+        self.launch(entry, &zones, (most as u32).next_multiple_of(WARP).min(TILE_THREADS), 2 * most * self.cell_bytes())
+    }
+
+    fn launch(&self, entry: &'static Entry, used: &[Zone], threads: u32, shared_bytes: usize) -> Result<SweepLaunch> {
+        let (mut zones, mut blocks) = ([Zone { first_block: u32::MAX, ..Zone::default() }; ZONES], 0);
+        for (zone, used) in zones.iter_mut().zip(used) {
+            *zone = Zone { first_block: blocks as u32, ..*used };
+            blocks += used.tiles.iter().map(|&tiles| i64::from(tiles)).product::<i64>();
+        }
+        let log =
+            || format!("needs {blocks} blocks and {shared_bytes} shared bytes, which is beyond {:?}", self.limits);
+        let grid = self.limits.tiled(blocks, threads, shared_bytes);
+        Ok(SweepLaunch {
+            entry,
+            zones,
+            grid: grid.ok_or_else(|| Error::Kernel { kernel: entry.name.into(), log: log() })?,
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! The heat equation: the request, and the numbers of its rules.
+
+use super::mesh::Mesh;
+use super::stepper::Physics;
+use super::sweeper::{Recipe, Sweeper};
+use super::{Domain, Stepper, inputs, with_mesh};
+use crate::error::ensure;
+use crate::scalar::float_for;
+use crate::{Arithmetic, Operand, Result, View, ViewMut};
+use rustencil_gpu::number::Number;
+use rustencil_gpu::physics::{Conduction, Diffusion};
+
+/// `∂u/∂t = ∇·(diffusivity ∇u) + source`, by explicit steps of second order in space and first in time.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Heat<'a> {
+    diffusivity: Operand<'a>,
+    source: Operand<'a>,
+    dt: Option<f64>,
+}
+
+impl<'a> Heat<'a> {
+    /// The diffusivity is a number, or an array of the field's shape. The face between two cells takes the harmonic
+    /// mean of theirs, so layers conduct in series and a cell of 0 insulates.
+    pub fn new(diffusivity: impl Into<Operand<'a>>) -> Self {
+        Self { diffusivity: diffusivity.into(), source: 0.into(), dt: None }
+    }
+
+    /// What a cell gains per unit of time: a number, or an array of the field's shape.
+    pub fn source(mut self, source: impl Into<Operand<'a>>) -> Self {
+        self.source = source.into();
+        self
+    }
+
+    /// The time step, which may not pass `1 / (2 max(diffusivity) Σ 1/spacing²)`. The default is 0.9 of that.
+    pub fn dt(mut self, dt: f64) -> Self {
+        self.dt = Some(dt);
+        self
+    }
+
+    /// A stepper that starts from a copy of `field`. Integers become f32, or f64 above 16 bits.
+    pub fn start<'b>(&self, field: impl Into<View<'b>>, domain: &Domain) -> Result<Stepper> {
+        let field = field.into();
+        let mesh = Mesh::new(field, float_for(field.dtype()), domain, &[1; 3], 1)?.without_layers()?;
+        let (least, greatest) = mesh.check("the diffusivity", self.diffusivity)?.into_inner();
+        ensure!(least >= 0.0, "the diffusivity has the value {least}; it cannot be negative");
+        let map = if let Operand::Array(map) = self.diffusivity { Some(map) } else { None };
+        ensure!(
+            self.dt.is_some() || map.is_none() || !mesh.is_part(),
+            "a part sees only its own diffusivities; give dt"
+        );
+        let closeness = mesh.spacing.iter().map(|step| 1.0 / (step * step));
+        let dt = inputs::time_step(self.dt, 0.5 / (greatest * closeness.clone().sum::<f64>()))?;
+        let rate = |closeness: f64| mesh.check_fits("diffusivity * dt / spacing²", greatest * dt * closeness);
+        let rates = Rates { dt, along: closeness.map(rate).collect::<Result<_>>()?, varying: map.is_some() };
+
+        let recipe = rates.recipe(&mesh, Some(0.0));
+        let mut sweeper = Sweeper::new(mesh, recipe, &[field], domain.held)?;
+        if let Some(map) = map {
+            write_faces(&sweeper, map, dt)?;
+        }
+        rates.set_source(&mut sweeper, self.source)?;
+        Ok(Stepper::new(sweeper, Physics::Heat(rates), dt))
+    }
+}
+
+/// Works out each face's rate as `2 / (1/a + 1/b)` of its two cells' rates, which is 0 if either is.
+fn write_faces(sweeper: &Sweeper, diffusivity: View, dt: f64) -> Result<()> {
+    let (mesh, resistances) = (&sweeper.mesh, &sweeper.coefficients[0]);
+    let scratch = mesh.device.zeros(&mesh.shape, mesh.dtype)?;
+    let divide = |numerator: f64, cells: View| {
+        inputs::fill(numerator, scratch.view())?;
+        Arithmetic::div().apply_into(&scratch, cells, ViewMut(cells))
+    };
+    for (axis, step) in mesh.spacing.iter().enumerate() {
+        let (own, faces) = (mesh.view(resistances, 0), &sweeper.coefficients[1 + axis]);
+        mesh.scale("dt / spacing²", diffusivity.into(), dt / (step * step), own)?;
+        // Adding zero turns -0 into 0, whose reciprocal would cancel another's.
+        Arithmetic::add().apply_in_place(ViewMut(own), 0.0)?;
+        divide(1.0, own)?;
+        mesh.pad(resistances, 0, 1)?;
+        let shifted = mesh
+            .axes()
+            .iter()
+            .enumerate()
+            .map(|(other, span)| i32::from(other == axis)..span.len + i32::from(other == axis));
+        let next = mesh.window(resistances, 0, &shifted.collect::<Vec<_>>());
+        Arithmetic::add().apply_into(own, next, ViewMut(mesh.view(faces, 0)))?;
+        divide(2.0, mesh.view(faces, 0))?;
+        mesh.pad(faces, 0, 1)?;
+    }
+    Ok(())
+}
+
+pub(super) struct Rates {
+    dt: f64,
+    /// For each axis, at the greatest diffusivity.
+    along: Vec<f64>,
+    varying: bool,
+}
+
+impl Rates {
+    /// `gain` is what every cell gains in a step, unless that is an array.
+    fn recipe(&self, mesh: &Mesh, gain: Option<f64>) -> Recipe {
+        with_mesh!(mesh, T, AXES => {
+            let rates = std::array::from_fn(|axis| self.along[axis].cast());
+            match gain {
+                _ if self.varying => Recipe::new(Conduction::<T, AXES>(Default::default())),
+                Some(gain) => Recipe::new(Diffusion::<T, AXES, false> { rates, gain: gain.cast() }),
+                None => Recipe::new(Diffusion::<T, AXES, true> { rates, gain: 0.0 }),
+            }
+        })
+    }
+
+    pub fn set_source(&self, sweeper: &mut Sweeper, source: Operand) -> Result<()> {
+        let (least, greatest) = sweeper.mesh.check("the source", source)?.into_inner();
+        sweeper.mesh.check_fits("source * dt", self.dt * greatest.max(-least))?;
+        let uniform = matches!(source, Operand::Scalar(_)) && !self.varying;
+        sweeper.change_rule(self.recipe(&sweeper.mesh, uniform.then_some(self.dt * least)))?;
+        match uniform {
+            true => Ok(()),
+            false => sweeper.mesh.scale("source * dt", source, self.dt, sweeper.mesh.view(&sweeper.coefficients[0], 0)),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Repeated correlation, and the choice of its rule.
+
+use super::mesh::Mesh;
+use super::stepper::Physics;
+use super::sweeper::{Recipe, Sweeper};
+use super::{Domain, Stepper, inputs, with_mesh};
+use crate::error::ensure;
+use crate::scalar::float_for;
+use crate::{Array, Result, View, Weights};
+use rustencil_gpu::number::Number;
+use rustencil_gpu::physics::{AnyWeights, GrayScott, SMALL_WEIGHTS, SmallWeights};
+use rustencil_gpu::rule::Real;
+
+impl Stepper {
+    /// Each step correlates the field with `weights`, which have as many axes as it has. Integer fields become f32,
+    /// or f64 above 16 bits.
+    pub fn iterate<'a>(weights: impl Into<Weights>, field: impl Into<View<'a>>, domain: &Domain) -> Result<Self> {
+        let (weights, field) = (weights.into(), field.into());
+        let Weights { values, shape } = &weights;
+        let cells = shape.iter().try_fold(1usize, |cells, &len| cells.checked_mul(len));
+        ensure!(cells == Some(values.len()), "{} weights do not fill the shape {shape:?}", values.len());
+        ensure!(!values.is_empty(), "there are no weights");
+        let axes = field.shape().len();
+        ensure!(shape.len() == axes, "the weights have {} axes, and the field has {axes}", shape.len());
+        let radii: Vec<usize> = shape.iter().map(|len| len / 2).collect();
+        let mesh = Mesh::new(field, float_for(field.dtype()), domain, &radii, 0)?.without_layers()?;
+        for (index, &weight) in values.iter().enumerate() {
+            mesh.check_fits(&format!("weight {index}"), weight)?;
+        }
+
+        let table = Array::unwritten(&mesh.device, &[values.len()], mesh.dtype)?;
+        inputs::copy(mesh.device.upload(values, &[values.len()])?.view(), table.view())?;
+        let (mut mesh, sizes) =
+            (mesh, std::array::from_fn(|axis| (axis + axes).checked_sub(3).map_or(1, |axis| shape[axis] as i32)));
+        // A part's halo may be too thin for a rule that looks further than the weights do.
+        let radius = radii.iter().fold(1, |most, &radius| radius.max(most));
+        let even = radii.iter().all(|&own| own == radius);
+        let tuned =
+            Small::new(&weights, radius).filter(|_| even || !mesh.is_part()).and_then(|small| small.recipe(&mesh));
+        if tuned.is_some() {
+            mesh.spans[3 - axes..].iter_mut().for_each(|span| span.radius = radius as i32);
+        }
+        let general = || with_mesh!(mesh, T, _AXES => Recipe::new(AnyWeights::<T> { sizes, cell: Default::default() }));
+        let recipe = tuned.unwrap_or_else(general);
+        let mut sweeper = Sweeper::new(mesh, recipe, &[field], domain.held)?;
+        sweeper.table = table;
+        Ok(Self::new(sweeper, Physics::Sourceless, 1.0))
+    }
+
+    /// The rule of two fields that the tests and benchmarks use.
+    #[doc(hidden)]
+    pub fn gray_scott(rule: GrayScott, fields: [View; 2], domain: &Domain) -> Result<Self> {
+        ensure!(fields[0].shape().len() == 2, "the rule is for two axes");
+        let mesh = Mesh::new(fields[0], crate::DType::F32, domain, &[1, 1], 0)?.without_layers()?;
+        Ok(Self::new(Sweeper::new(mesh, Recipe::new(rule), &fields, domain.held)?, Physics::Sourceless, 1.0))
+    }
+}
+
+/// Weights in the middle of a small cube of zeros.
+struct Small {
+    values: [f64; SMALL_WEIGHTS],
+    radius: usize,
+    is_box: bool,
+}
+
+impl Small {
+    fn new(Weights { values, shape }: &Weights, radius: usize) -> Option<Self> {
+        let side = 2 * radius + 1;
+        side.checked_pow(shape.len() as u32).filter(|&cells| cells <= SMALL_WEIGHTS)?;
+        let mut small = Self { values: [0.0; _], radius, is_box: false };
+        for (mut rest, &weight) in values.iter().enumerate() {
+            let (mut place, mut stride, mut off_centre) = (0, 1, 0);
+            for len in shape.iter().rev() {
+                let index = rest % len + radius - len / 2;
+                (place, stride, rest) = (place + index * stride, stride * side, rest / len);
+                off_centre += usize::from(index != radius);
+            }
+            small.values[place] = weight;
+            small.is_box |= off_centre > 1 && weight != 0.0;
+        }
+        Some(small)
+    }
+
+    fn rule<T: Real, const AXES: usize, const RADIUS: usize, const BOX: bool>(
+        &self,
+    ) -> SmallWeights<T, AXES, RADIUS, BOX> {
+        SmallWeights(self.values.map(Number::cast))
+    }
+
+    fn recipe(&self, mesh: &Mesh) -> Option<Recipe> {
+        with_mesh!(mesh, T, AXES => Some(match (AXES, self.radius, self.is_box) {
+            (1, 1, _) => Recipe::new(self.rule::<T, 1, 1, false>()),
+            (1, 2, _) => Recipe::new(self.rule::<T, 1, 2, false>()),
+            (1, 3, _) => Recipe::new(self.rule::<T, 1, 3, false>()),
+            (2, 1, false) => Recipe::new(self.rule::<T, 2, 1, false>()),
+            (2, 1, true) => Recipe::new(self.rule::<T, 2, 1, true>()),
+            (2, 2, false) => Recipe::new(self.rule::<T, 2, 2, false>()),
+            (2, 2, true) => Recipe::new(self.rule::<T, 2, 2, true>()),
+            (3, 1, false) => Recipe::new(self.rule::<T, 3, 1, false>()),
+            (3, 1, true) => Recipe::new(self.rule::<T, 3, 1, true>()),
+            _ => return None,
+        }))
+    }
+}

@@ -1,0 +1,200 @@
+//! A domain checked against a field: which cells there are, which are held, and where they lie in memory.
+
+use super::{Boundary, Domain, End};
+use crate::array::Layout;
+use crate::error::ensure;
+use crate::plan::Region;
+use crate::{Array, DType, Device, Part, Result, View};
+use rustencil_gpu::args::{QUAD, Span};
+use std::ops::Range;
+
+/// Indices are `i32`, with room for a halo at each end.
+const LONGEST_AXIS: usize = 2_000_000_000;
+const LONGEST_RADIUS: usize = 1 << 24;
+/// Long rows start on a cache line.
+const LINE_CELLS: usize = 32;
+
+pub(crate) struct Mesh {
+    pub device: Device,
+    pub dtype: DType,
+    /// Of the cells at hand.
+    pub shape: Vec<usize>,
+    pub spacing: Vec<f64>,
+    /// In the order in which they claim the corners.
+    pub sides: Vec<(usize, End, Boundary)>,
+    /// The grid's axes are the last of these.
+    pub spans: [Span; 3],
+    /// The cells that are advanced here.
+    pub owned: Region,
+    /// The cells of an array, padding included, and how many come before the first at hand.
+    pub array_cells: usize,
+    pub first: usize,
+}
+
+impl Mesh {
+    /// `radii` has the rule's reach along each axis, and coefficient arrays get `padding` cells around them.
+    pub fn new(field: View, dtype: DType, domain: &Domain, radii: &[usize], padding: usize) -> Result<Self> {
+        let (shape, axes) = (field.shape(), field.shape().len());
+        ensure!((1..=3).contains(&axes), "a field has 1 to 3 axes, and this one has shape {shape:?}");
+        ensure!(!shape.contains(&0), "a field of shape {shape:?} has no cells");
+        let spacing = &domain.spacing.0;
+        ensure!([1, axes].contains(&spacing.len()), "there are {} spacings for {axes} axes", spacing.len());
+        for step in spacing {
+            ensure!((1e-100..=1e100).contains(step), "the spacing is {step:?}; it must be from 1e-100 to 1e100");
+        }
+        for &(axis, ..) in &domain.sides {
+            ensure!(axis < axes, "there is no side on axis {axis}: the field has {axes} axes, counted from 0");
+        }
+        let whole = Part::new(shape, &vec![0; axes], &shape.iter().map(|&len| 0..len).collect::<Vec<_>>());
+        let part = domain.part.as_ref().unwrap_or(&whole);
+        let ranks = [part.global_shape.len(), part.input_start.len(), part.output.len()];
+        ensure!(ranks == [axes; 3], "the part's shape, start and output have {ranks:?} axes, and the field has {axes}");
+
+        let unused = Span { stride: 0, len: 1, wraps: false, free: [0, 1], origin: 0, global_len: 1, radius: 0 };
+        let mut mesh = Self {
+            device: field.device.clone(),
+            dtype,
+            shape: shape.into(),
+            spacing: spacing.iter().copied().cycle().take(axes).collect(),
+            sides: domain.all_sides(axes),
+            spans: [unused; 3],
+            owned: [0..1, 0..1, 0..1],
+            array_cells: 0,
+            first: 0,
+        };
+        for (axis, &radius) in radii.iter().enumerate().take(axes) {
+            (mesh.spans[3 - axes + axis], mesh.owned[3 - axes + axis]) = mesh.check_axis(axis, part, radius)?;
+        }
+        mesh.lay_out(padding)?;
+        Ok(mesh)
+    }
+
+    fn check_axis(&self, axis: usize, part: &Part, radius: usize) -> Result<(Span, Range<i32>)> {
+        let (len, global, output) = (self.shape[axis], part.global_shape[axis], &part.output[axis]);
+        ensure!(
+            len.max(global) <= LONGEST_AXIS,
+            "axis {axis} has {} cells; the limit is {LONGEST_AXIS}",
+            len.max(global)
+        );
+        ensure!(radius <= LONGEST_RADIUS, "the radius on axis {axis} is {radius}; the limit is {LONGEST_RADIUS}");
+        let ends = [End::Low, End::High].map(|end| self.boundary(axis, end));
+        let periodic = ends[0] == Boundary::Periodic;
+        ensure!(periodic == (ends[1] == Boundary::Periodic), "axis {axis} is periodic at one end only");
+
+        let (start, overhang) =
+            (part.input_start[axis] as i128, if periodic { global.min(LONGEST_RADIUS) as i128 } else { 0 });
+        let (piece, wanted) = (start..start + len as i128, output.start as i128..output.end as i128);
+        let fits = -overhang <= piece.start && piece.end <= global as i128 + overhang;
+        ensure!(fits, "on axis {axis}, the piece {piece:?} reaches too far outside the grid's {global} cells");
+        ensure!(
+            !output.is_empty() && output.end <= global && piece.start <= wanted.start && wanted.end <= piece.end,
+            "on axis {axis}, the output {output:?} must be some cells of the grid inside the piece {piece:?}"
+        );
+        let wraps = periodic && piece == wanted && len == global;
+        let halos =
+            [(wanted.start - piece.start, piece.start == 0), (piece.end - wanted.end, piece.end == global as i128)];
+        for (halo, at_side) in halos {
+            let enough = halo >= radius as i128 || if periodic { wraps } else { at_side };
+            ensure!(enough, "on axis {axis}, the piece has a halo of {halo} cells, and a step needs {radius}");
+        }
+
+        let rim = |end: Boundary| !matches!(end, Boundary::Insulated | Boundary::Periodic);
+        let local = |index: i128| (index - start).clamp(0, len as i128) as i32;
+        let low = if rim(ends[0]) { local(radius as i128) } else { 0 };
+        let high = if rim(ends[1]) { local(global as i128 - radius as i128) } else { len as i32 };
+        let (len, origin, global_len, radius) = (len as i32, start as i32, global as i32, radius as i32);
+        Ok((
+            Span { stride: 1, len, wraps, free: [low, high], origin, global_len, radius },
+            local(wanted.start)..local(wanted.end),
+        ))
+    }
+
+    /// The gap after a row also pads the start of the next.
+    fn lay_out(&mut self, padding: usize) -> Result<()> {
+        let (axes, columns) = (self.shape.len(), self.spans[2].len as usize);
+        let (unit, margin) =
+            (if columns >= 8 * LINE_CELLS { LINE_CELLS } else { QUAD }, padding.next_multiple_of(QUAD));
+        let mut padded: Vec<usize> = self.shape.iter().map(|len| len + 2 * padding).collect();
+        padded[axes - 1] = (columns + 2 * margin).next_multiple_of(unit);
+        let layout = Layout::dense(&padded, self.dtype)?;
+        let plane = if axes == 3 { padded[1] * padded[2] } else { 0 };
+        ensure!(
+            plane <= LONGEST_AXIS,
+            "a plane of the volume has {plane} cells, with its padding; the limit is {LONGEST_AXIS}"
+        );
+        self.first = margin.next_multiple_of(unit);
+        self.array_cells = (self.first + layout.len()).next_multiple_of(LINE_CELLS);
+        for (span, &stride) in self.spans[3 - axes..].iter_mut().zip(&layout.strides()[..axes - 1]) {
+            span.stride = stride as i64;
+            self.first += padding * stride as usize;
+        }
+        Ok(())
+    }
+
+    pub fn boundary(&self, axis: usize, end: End) -> Boundary {
+        self.sides.iter().find(|side| (side.0, side.1) == (axis, end)).map_or(Boundary::Fixed, |side| side.2)
+    }
+
+    /// Refuses the boundary that only waves have.
+    pub fn without_layers(self) -> Result<Self> {
+        let absorbs = self.sides.iter().any(|side| matches!(side.2, Boundary::Absorbing(_)));
+        ensure!(!absorbs, "only waves can have an absorbing boundary; choose fixed, insulated or periodic");
+        Ok(self)
+    }
+
+    /// The spans of the grid's own axes.
+    pub fn axes(&self) -> &[Span] {
+        &self.spans[3 - self.shape.len()..]
+    }
+
+    pub fn is_part(&self) -> bool {
+        self.spans.iter().zip(&self.owned).any(|(span, owned)| span.len != span.global_len || *owned != (0..span.len))
+    }
+
+    /// The most steps that the halo lasts for.
+    pub fn halo_steps(&self) -> u64 {
+        let mut steps = u64::MAX;
+        for (axis, (span, owned)) in self.axes().iter().zip(&self.owned[3 - self.shape.len()..]).enumerate() {
+            let periodic = self.boundary(axis, End::Low) == Boundary::Periodic;
+            let ends =
+                [(owned.start, span.origin == 0), (span.len - owned.end, span.origin + span.len == span.global_len)];
+            for (halo, at_side) in ends {
+                if span.radius > 0 && !if periodic { span.wraps } else { at_side } {
+                    steps = steps.min((halo / span.radius) as u64);
+                }
+            }
+        }
+        steps
+    }
+
+    /// The owned cells whose next `steps` steps owe nothing to the halo.
+    pub fn interior(&self, steps: usize) -> Region {
+        std::array::from_fn(|axis| {
+            let (span, Range { start, end }) = (&self.spans[axis], self.owned[axis].clone());
+            let depth = |has_halo: bool| if has_halo { steps as i32 * span.radius } else { 0 };
+            start + depth(start > 0)..end - depth(end < span.len)
+        })
+    }
+
+    /// Zeros for `count` arrays.
+    pub fn allocate(&self, count: usize, dtype: DType) -> Result<Array> {
+        self.device.zeros(&[count, self.array_cells], dtype)
+    }
+
+    /// The cells at hand in one array of an allocation.
+    pub fn view<'a>(&self, arrays: &'a Array, index: usize) -> View<'a> {
+        self.window(arrays, index, &self.axes().iter().map(|span| 0..span.len).collect::<Vec<_>>())
+    }
+
+    /// Some cells of one array, which may lie in its padding.
+    pub fn window<'a>(&self, arrays: &'a Array, index: usize, ranges: &[Range<i32>]) -> View<'a> {
+        let (mut view, mut offset) = (arrays.view(), (index * self.array_cells + self.first) as i64);
+        let shape: Vec<usize> = ranges.iter().map(Range::len).collect();
+        view.layout = Layout::dense(&shape, arrays.dtype()).expect("it is smaller than its allocation");
+        for (axis, (span, range)) in self.axes().iter().zip(ranges).enumerate() {
+            view.layout = view.layout.with_stride(axis, span.stride as isize);
+            offset += i64::from(range.start) * span.stride;
+        }
+        View { address: view.address + offset as u64 * arrays.dtype().bytes() as u64, ..view }
+    }
+}

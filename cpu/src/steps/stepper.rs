@@ -1,0 +1,206 @@
+//! A simulation under way.
+
+use super::sweeper::{Share, Sweeper};
+use super::{heat, wave};
+use crate::error::{ensure, invalid};
+use crate::{Arithmetic, Error, Operand, Result, Summary, View, ViewMut};
+use std::fmt;
+
+/// `settle` looks at the steps whose numbers are multiples of this, so where it stops never depends on how it began.
+pub(crate) const SETTLE_INTERVAL: u64 = 100;
+
+/// What a stepper remembers of its request, to take another source.
+pub(super) enum Physics {
+    Sourceless,
+    Heat(heat::Rates),
+    Wave(wave::Emitter),
+}
+
+/// Fields on a device, and the rule that advances them. [`Heat`](crate::Heat), [`Wave`](crate::Wave) and
+/// [`Stepper::iterate`] make one.
+///
+/// It fuses several steps into each pass over memory. The bits of the result depend neither on that, nor on how the
+/// steps are split over calls, nor on the device.
+///
+/// ```
+/// # use rustencil_link as _;
+/// # use rustencil::*;
+/// let rod = Device::auto().upload(&[1.0, 0.0, 4.0, 0.0, 0.0], &[5])?;
+/// let mut stepper = Heat::new(1.0).dt(0.25).start(&rod, &Domain::default())?;
+/// stepper.advance(2)?;
+/// assert_eq!(stepper.field().to_vec::<f64>()?, [1.0, 1.375, 1.5625, 1.0, 0.0]);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Stepper {
+    sweeper: Sweeper,
+    physics: Physics,
+    dt: f64,
+    step: u64,
+    /// The steps that `begin` has started.
+    begun: Option<usize>,
+}
+
+impl Stepper {
+    pub(super) fn new(sweeper: Sweeper, physics: Physics, dt: f64) -> Self {
+        Self { sweeper, physics, dt, step: 0, begun: None }
+    }
+
+    /// How many steps have been taken.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// The time that a step takes: 1 for a rule that has no time step.
+    pub fn dt(&self) -> f64 {
+        self.dt
+    }
+
+    /// The first field's current values.
+    pub fn field(&self) -> View<'_> {
+        self.sweeper.mesh.view(self.sweeper.level(0), 0)
+    }
+
+    /// Every field's current values, and for a wave then the values one step earlier. With [`Self::step`], they are
+    /// all that changes as it runs.
+    pub fn arrays(&self) -> Vec<View<'_>> {
+        let (traits, mesh) = (self.sweeper.traits(), &self.sweeper.mesh);
+        let level = |level| (0..traits.fields).map(move |field| mesh.view(self.sweeper.level(level), field));
+        (0..traits.levels).flat_map(level).collect()
+    }
+
+    /// The same arrays, to restore them or to fill their halos. A held cell keeps whatever is written to it.
+    pub fn arrays_mut(&mut self) -> Vec<ViewMut<'_>> {
+        self.arrays().into_iter().map(ViewMut).collect()
+    }
+
+    /// Sets how many steps count as taken, after the arrays of that step have been restored.
+    pub fn set_step(&mut self, step: u64) -> Result<()> {
+        self.ready_for(0)?;
+        ensure!(step <= i64::MAX as u64, "step {step} is beyond the limit of 2^63 - 1");
+        self.step = step;
+        Ok(())
+    }
+
+    /// Replaces the source for the steps to come. It means what it does in [`Heat::source`](crate::Heat::source) or
+    /// [`Wave::source`](crate::Wave::source).
+    pub fn set_source<'a>(&mut self, source: impl Into<Operand<'a>>) -> Result<()> {
+        self.ready_for(0)?;
+        match &self.physics {
+            Physics::Sourceless => Err(invalid!("only heat and waves have a source")),
+            Physics::Heat(rates) => rates.set_source(&mut self.sweeper, source.into()),
+            Physics::Wave(emitter) => emitter.set_source(&mut self.sweeper, source.into()),
+        }
+    }
+
+    fn ready_for(&self, steps: u64) -> Result<()> {
+        ensure!(self.begun.is_none(), "steps have been begun; call `finish` first");
+        ensure!(steps <= i64::MAX as u64 - self.step, "{steps} more steps would pass the limit of 2^63 - 1");
+        Ok(())
+    }
+
+    /// Takes any number of steps. On a GPU they are only enqueued, and reading a field waits for them.
+    ///
+    /// A part takes at most [`Self::fused_steps`] between one filling of its halo and the next.
+    pub fn advance(&mut self, steps: u64) -> Result<()> {
+        self.ready_for(steps)?;
+        if self.sweeper.mesh.is_part() && steps > 0 {
+            return self.begin(steps).and_then(|()| self.finish());
+        }
+        let end = self.step + steps;
+        while self.step < end {
+            let depth = self.sweeper.depth(end - self.step);
+            self.sweeper.sweep(Share::All, self.step, depth)?;
+            self.commit(depth);
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, depth: usize) {
+        self.sweeper.commit(depth);
+        self.step += depth as u64;
+    }
+
+    /// The most steps in one pass over memory. It depends on the device, and for a part on the depth of its halo.
+    pub fn fused_steps(&self) -> u64 {
+        self.sweeper.depth(self.sweeper.mesh.halo_steps()) as u64
+    }
+
+    /// Starts up to [`Self::fused_steps`] steps of the cells that need no halo.
+    ///
+    /// While the device works on those, write the neighbours' current values into the halo of every array of
+    /// [`Self::arrays_mut`], corners included. Then call [`Self::finish`]. Until then the arrays show the old step.
+    pub fn begin(&mut self, steps: u64) -> Result<()> {
+        self.ready_for(steps)?;
+        let most = self.fused_steps();
+        ensure!(steps <= most, "{steps} steps are too many for one pass with this halo; the limit is {most}");
+        ensure!(steps > 0, "there must be at least one step to begin");
+        self.sweeper.sweep(Share::Interior, self.step, steps as usize)?;
+        self.begun = Some(steps as usize);
+        Ok(())
+    }
+
+    /// Takes the steps of [`Self::begin`] on the cells beside the halo, and makes them all current.
+    pub fn finish(&mut self) -> Result<()> {
+        let depth = self.begun.ok_or_else(|| invalid!("no steps have been begun"))?;
+        self.sweeper.sweep(Share::Rim, self.step, depth)?;
+        self.begun = None;
+        self.commit(depth);
+        Ok(())
+    }
+
+    /// Waits for the steps so far, and fails if a field holds NaN or infinity. It reads every cell once.
+    pub fn check(&self) -> Result<()> {
+        self.largest(self.sweeper.level(0).view()).map(drop)
+    }
+
+    /// The greatest magnitude in a bank, whose padding is all zeros.
+    fn largest(&self, bank: View) -> Result<f64> {
+        match Summary::of(bank)? {
+            Summary { nan_count: 0, linf, .. } if linf.is_finite() => Ok(linf),
+            _ => Err(Error::NotFinite { step: self.step }),
+        }
+    }
+
+    /// Takes one step, and returns the most that it changed any cell.
+    pub(crate) fn measure_step(&mut self) -> Result<f64> {
+        self.advance(1)?;
+        let (sweeper, spare) = (&self.sweeper, self.sweeper.spare().view());
+        let before = if sweeper.traits().levels > 1 { sweeper.level(1).view() } else { spare };
+        Arithmetic::sub().apply_into(before, sweeper.level(0), ViewMut(spare))?;
+        self.largest(spare)
+    }
+
+    /// Advances until a step changes no cell by more than `tolerance`, and fails if `most_steps` more do not get there.
+    /// It looks at every hundredth step, and at the last.
+    pub fn settle(&mut self, tolerance: f64, most_steps: u64) -> Result<()> {
+        ensure!(tolerance >= 0.0, "the tolerance is {tolerance}; it must be 0 or more");
+        ensure!(most_steps > 0, "settling takes at least one step");
+        ensure!(
+            !self.sweeper.mesh.is_part(),
+            "a part cannot settle alone; advance all the parts, and compare their steps"
+        );
+        ensure!(self.sweeper.mesh.dtype.is_float(), "only fields of floats can settle");
+        let end = self.step.saturating_add(most_steps);
+        loop {
+            self.advance((self.step + 1).next_multiple_of(SETTLE_INTERVAL).min(end) - self.step - 1)?;
+            match self.measure_step()? {
+                change if change <= tolerance => return Ok(()),
+                reached if self.step == end => return Err(Error::NotConverged { step: end, reached, tolerance }),
+                _ => {}
+            }
+        }
+    }
+
+    /// The names of the kernels that it launches.
+    #[doc(hidden)]
+    pub fn kernels(&self) -> Result<Vec<&'static str>> {
+        self.sweeper.kernels()
+    }
+}
+
+impl fmt::Debug for Stepper {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mesh = &self.sweeper.mesh;
+        write!(f, "Stepper of {} {:?} on {}, at step {}", mesh.dtype, mesh.shape, mesh.device, self.step)
+    }
+}

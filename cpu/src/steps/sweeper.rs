@@ -1,0 +1,215 @@
+//! A rule with its arrays on a device, and the sweeps that advance them.
+
+use super::mesh::Mesh;
+use crate::engine::threads::{self, Advance, HostSweep};
+use crate::plan::{Region, SweepLaunch, SweepPlanner, frame};
+use crate::{Array, DType, Result, View};
+use rustencil_gpu::args::{Banks, MOST_COEFFICIENTS, Sweep, SweepArgs};
+use rustencil_gpu::entry::{Compiled, Entry, Schedule};
+use rustencil_gpu::rule::Traits;
+use std::collections::HashMap;
+use std::mem::MaybeUninit;
+
+/// Any rule's parameters.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Parameters([MaybeUninit<u64>; 128]);
+
+/// A rule, whatever its type.
+pub(crate) struct Recipe {
+    pub traits: Traits,
+    kernels: &'static [(Schedule, Entry)],
+    advance: Advance,
+    parameters: Parameters,
+}
+
+impl Recipe {
+    pub fn new<R: Compiled<AXES>, const AXES: usize>(rule: R) -> Self {
+        const {
+            assert!(size_of::<R>() <= size_of::<Parameters>(), "a rule's parameters take at most 1024 bytes");
+            assert!(align_of::<R>() <= align_of::<Parameters>(), "a rule's parameters are aligned to at most 8 bytes");
+            assert!(R::COEFFICIENTS <= MOST_COEFFICIENTS, "a rule has at most 8 coefficient arrays");
+        }
+        let mut parameters = Parameters([MaybeUninit::zeroed(); _]);
+        // SAFETY: the rule fits, as just checked.
+        unsafe { (&raw mut parameters).cast::<R>().write(rule) };
+        Self {
+            traits: Traits::of::<R, AXES>(),
+            kernels: R::kernels(),
+            advance: threads::advance::<R, AXES>,
+            parameters,
+        }
+    }
+}
+
+/// The owned cells that a sweep takes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Share {
+    All,
+    /// Those that need no halo.
+    Interior,
+    /// The others.
+    Rim,
+}
+
+pub(crate) struct Sweeper {
+    pub mesh: Mesh,
+    recipe: Recipe,
+    /// The time levels, newest first, and the banks that the next sweep writes them to.
+    levels: Vec<Array>,
+    spares: Vec<Array>,
+    pub coefficients: Vec<Array>,
+    pub table: Array,
+    mask: Option<Array>,
+    plans: HashMap<(Share, usize), Vec<SweepLaunch>>,
+}
+
+impl Sweeper {
+    /// Every level starts as `fields`, and every coefficient array as zeros.
+    pub fn new(mesh: Mesh, recipe: Recipe, fields: &[View], held: Option<View>) -> Result<Self> {
+        let banks =
+            |count: usize| (0..count).map(|_| mesh.allocate(fields.len(), mesh.dtype)).collect::<Result<Vec<_>>>();
+        let (levels, spares) = (banks(recipe.traits.levels)?, banks(1)?);
+        for (level, (index, &field)) in
+            levels.iter().flat_map(|level| fields.iter().enumerate().map(move |field| (level, field)))
+        {
+            mesh.start(field, mesh.view(level, index))?;
+        }
+        let mask = held.map(|_| mesh.allocate(1, DType::U8)).transpose()?;
+        if let Some((held, mask)) = held.zip(mask.as_ref()) {
+            mesh.write_mask(held, mesh.view(mask, 0))?;
+        }
+        let (table, plans) = (mesh.device.zeros(&[1], mesh.dtype)?, HashMap::new());
+        let mut sweeper = Self { mesh, recipe, levels, spares, coefficients: Vec::new(), table, mask, plans };
+        sweeper.prepare()?;
+        Ok(sweeper)
+    }
+
+    /// Goes on with another rule for the same fields.
+    pub fn change_rule(&mut self, recipe: Recipe) -> Result<()> {
+        let old = std::mem::replace(&mut self.recipe, recipe);
+        self.prepare().inspect_err(|_| self.recipe = old)
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        let (mesh, traits) = (&self.mesh, self.recipe.traits);
+        let depth = self.depth(u64::MAX);
+        while self.coefficients.len() < traits.coefficients {
+            self.coefficients.push(mesh.allocate(1, mesh.dtype)?);
+        }
+        // After a single step, the level before is the bank that was current. Only fused steps write it.
+        while depth > 1 && self.spares.len() < traits.levels {
+            self.spares.push(mesh.allocate(traits.fields, mesh.dtype)?);
+        }
+        self.plans.clear();
+        Ok(())
+    }
+
+    /// `None` on the engine that launches no kernels.
+    fn planner(&self) -> Option<SweepPlanner<'_>> {
+        let (rule, kernels, limits) = (self.recipe.traits, self.recipe.kernels, self.mesh.device.engine().limits()?);
+        Some(SweepPlanner { rule, kernels, spans: &self.mesh.spans, masked: self.mask.is_some(), limits })
+    }
+
+    /// How many of `steps` the next sweep should take.
+    pub fn depth(&self, steps: u64) -> usize {
+        let (mesh, steps) = (&self.mesh, steps.try_into().unwrap_or(usize::MAX));
+        self.planner()
+            .map_or_else(|| threads::depth(&mesh.spans).min(steps), |planner| planner.depth(&mesh.owned, steps))
+    }
+
+    pub fn traits(&self) -> Traits {
+        self.recipe.traits
+    }
+
+    pub fn level(&self, level: usize) -> &Array {
+        &self.levels[level]
+    }
+
+    /// A bank that is free between sweeps. After a single step of a rule of one level, it holds the values before.
+    pub fn spare(&self) -> &Array {
+        &self.spares[0]
+    }
+
+    fn regions(&self, share: Share, depth: usize) -> Vec<Region> {
+        match share {
+            Share::All => vec![self.mesh.owned.clone()],
+            Share::Interior => vec![self.mesh.interior(depth)],
+            Share::Rim => frame(&self.mesh.owned, &self.mesh.interior(depth)),
+        }
+    }
+
+    /// The names of the kernels that a sweep of every depth launches.
+    pub fn kernels(&self) -> Result<Vec<&'static str>> {
+        let (mut names, Some(planner)) = (Vec::new(), self.planner()) else { return Ok(Vec::new()) };
+        for depth in [1, self.depth(u64::MAX)] {
+            names.extend(
+                planner.launches(&self.regions(Share::All, depth), depth)?.iter().map(|launch| launch.entry.name),
+            );
+        }
+        Ok(names)
+    }
+
+    fn banks(&self, depth: usize) -> Banks {
+        let first = |arrays: Option<&Array>| {
+            arrays.map_or(0, |arrays| arrays.view().address + (self.mesh.first * arrays.dtype().bytes()) as u64)
+        };
+        Banks {
+            current: first(self.levels.first()),
+            previous: first(self.levels.get(1)),
+            next: first(self.spares.first()),
+            before_next: first(self.spares.get(1).filter(|_| depth > 1)),
+            field_stride: self.mesh.array_cells as i64,
+            coefficients: std::array::from_fn(|array| first(self.coefficients.get(array))),
+            mask: first(self.mask.as_ref()),
+            table: self.table.view().address,
+            table_last: self.table.shape()[0] as u64 - 1,
+        }
+    }
+
+    /// Starts `depth` steps of some cells, after `step` earlier ones. [`Self::commit`] makes them current.
+    pub fn sweep(&mut self, share: Share, step: u64, depth: usize) -> Result<()> {
+        let sweep = Sweep {
+            banks: self.banks(depth),
+            spans: self.mesh.spans,
+            zones: Default::default(),
+            step,
+            depth: depth as i32,
+        };
+        let mut args = SweepArgs { sweep, rule: self.recipe.parameters };
+        let Some(planner) = self.planner() else {
+            let Recipe { traits: rule, advance, .. } = self.recipe;
+            let host = HostSweep { sweep: &args.sweep, args: &raw const args as u64, rule, advance };
+            // SAFETY: the arrays are this sweeper's own, in the mesh's layout, and the parameters are the rule's.
+            self.regions(share, depth).iter().for_each(|region| unsafe { host.run(region) });
+            return Ok(());
+        };
+        if !self.plans.contains_key(&(share, depth)) {
+            let launches = planner.launches(&self.regions(share, depth), depth)?;
+            self.plans.insert((share, depth), launches);
+        }
+        let read = || {
+            self.levels
+                .iter()
+                .chain(&self.coefficients)
+                .chain(&self.mask)
+                .chain([&self.table])
+                .map(|array| (array, false))
+        };
+        let memory = || read().chain(self.spares.iter().map(|array| (array, true))).collect();
+        for launch in &self.plans[&(share, depth)] {
+            args.sweep.zones = launch.zones;
+            // SAFETY: as above, and the launch was planned for this mesh and this rule.
+            unsafe { self.mesh.device.engine().launch(launch.entry, launch.grid, (&raw const args).cast(), &memory)? };
+        }
+        Ok(())
+    }
+
+    pub fn commit(&mut self, depth: usize) {
+        if depth == 1 {
+            self.levels.rotate_right(1);
+        }
+        let written = if depth == 1 { 1 } else { self.levels.len() };
+        self.levels[..written].swap_with_slice(&mut self.spares[..written]);
+    }
+}

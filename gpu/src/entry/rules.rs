@@ -1,0 +1,114 @@
+//! The kernels of the built-in rules, named `schedule_rule`.
+//!
+//! Every rule needs one that takes any boundary: `tile` on one or two axes, `slab` for a star on three, or `direct`.
+
+use super::Entry;
+use crate::physics::*;
+use crate::rule::Rule;
+
+/// The ways to sweep.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(non_camel_case_types, reason = "these are also the first words of the kernels' names")]
+pub enum Schedule {
+    direct,
+    tile,
+    line,
+    sheet,
+    full_sheet,
+    slab,
+}
+
+/// A rule that has kernels.
+pub trait Compiled<const AXES: usize>: Rule<AXES> {
+    /// Each takes a `SweepArgs<Self>`.
+    fn kernels() -> &'static [(Schedule, Entry)];
+}
+
+#[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
+mod body {
+    pub use crate::schedule::steps::{
+        direct::run as direct, line::run as line, sheet::full as full_sheet, sheet::run as sheet, slab::run as slab,
+        tile::run as tile,
+    };
+}
+
+macro_rules! rules {
+    ($($name:ident: $rule:ident<T $(, $argument:literal)*> on $axes:literal by $schedules:tt;)*) => {
+        $(
+            rule!(concat!(stringify!($name), "_f32"), $rule<f32 $(, $argument)*>, $axes, $schedules);
+            rule!(concat!(stringify!($name), "_f64"), $rule<f64 $(, $argument)*>, $axes, $schedules);
+        )*
+
+        pub(super) fn all() -> impl Iterator<Item = &'static Entry> {
+            let floats = [$($rule::<f32 $(, $argument)*>::kernels(), $rule::<f64 $(, $argument)*>::kernels()),*];
+            floats.into_iter().chain([GrayScott::kernels()]).flatten().map(|kernel| &kernel.1)
+        }
+    };
+}
+
+macro_rules! rule {
+    ($name:expr, $rule:ty, $axes:literal, [$($schedule:ident),*]) => {
+        $(
+            #[cfg(target_arch = "nvptx64")]
+            const _: () = {
+                #[unsafe(export_name = concat!(stringify!($schedule), "_", $name))]
+                unsafe extern "ptx-kernel" fn kernel(buffers: crate::args::Buffers, args: crate::args::SweepArgs<$rule>) {
+                    // SAFETY: the one function that launches kernels takes its arguments from a plan.
+                    unsafe { body::$schedule::<$rule, $axes>(&buffers, &args) }
+                }
+            };
+        )*
+
+        impl Compiled<$axes> for $rule {
+            fn kernels() -> &'static [(Schedule, Entry)] {
+                static KERNELS: &[(Schedule, Entry)] = &[$((Schedule::$schedule, Entry {
+                    name: concat!(stringify!($schedule), "_", $name),
+                    tuned: true,
+                    args_bytes: size_of::<crate::args::SweepArgs<$rule>>(),
+                    args_alignment: align_of::<crate::args::SweepArgs<$rule>>(),
+                    #[cfg(all(feature = "emulator", not(target_arch = "nvptx64")))]
+                    // SAFETY: `Compiled` ties the entry to its argument type.
+                    emulate: |buffers, args| unsafe { body::$schedule::<$rule, $axes>(buffers, &*args.cast()) },
+                })),*];
+                KERNELS
+            }
+        }
+    };
+}
+
+rules! {
+    weights: AnyWeights<T> on 3 by [direct];
+    star1d1: SmallWeights<T, 1, 1, false> on 1 by [tile, line];
+    star1d2: SmallWeights<T, 1, 2, false> on 1 by [tile, line];
+    star1d3: SmallWeights<T, 1, 3, false> on 1 by [tile, line];
+    star2d1: SmallWeights<T, 2, 1, false> on 2 by [tile, sheet, full_sheet];
+    star2d2: SmallWeights<T, 2, 2, false> on 2 by [tile, sheet, full_sheet];
+    box2d1: SmallWeights<T, 2, 1, true> on 2 by [tile, sheet, full_sheet];
+    box2d2: SmallWeights<T, 2, 2, true> on 2 by [tile, sheet, full_sheet];
+    star3d1: SmallWeights<T, 3, 1, false> on 3 by [slab];
+    box3d1: SmallWeights<T, 3, 1, true> on 3 by [direct];
+
+    diffusion1d: Diffusion<T, 1, false> on 1 by [tile, line];
+    diffusion2d: Diffusion<T, 2, false> on 2 by [tile, sheet, full_sheet];
+    diffusion3d: Diffusion<T, 3, false> on 3 by [slab];
+    sources1d: Diffusion<T, 1, true> on 1 by [tile, line];
+    sources2d: Diffusion<T, 2, true> on 2 by [tile, sheet];
+    sources3d: Diffusion<T, 3, true> on 3 by [slab];
+    conduction1d: Conduction<T, 1> on 1 by [tile];
+    conduction2d: Conduction<T, 2> on 2 by [tile, sheet];
+    conduction3d: Conduction<T, 3> on 3 by [slab];
+
+    wave1d2: Leapfrog<T, 1, 1> on 1 by [tile, line];
+    wave1d4: Leapfrog<T, 1, 2> on 1 by [tile];
+    wave1d6: Leapfrog<T, 1, 3> on 1 by [tile];
+    wave1d8: Leapfrog<T, 1, 4> on 1 by [tile];
+    wave2d2: Leapfrog<T, 2, 1> on 2 by [tile, sheet];
+    wave2d4: Leapfrog<T, 2, 2> on 2 by [tile, sheet];
+    wave2d6: Leapfrog<T, 2, 3> on 2 by [tile, sheet];
+    wave2d8: Leapfrog<T, 2, 4> on 2 by [tile, sheet];
+    wave3d2: Leapfrog<T, 3, 1> on 3 by [slab];
+    wave3d4: Leapfrog<T, 3, 2> on 3 by [slab];
+    wave3d6: Leapfrog<T, 3, 3> on 3 by [slab];
+    wave3d8: Leapfrog<T, 3, 4> on 3 by [slab];
+}
+rule!("gray_scott", GrayScott, 2, [tile, sheet, full_sheet]);

@@ -1,0 +1,90 @@
+//! Rules: what a cell becomes in one step. A rule knows nothing of threads, tiles, edges or fused steps.
+
+mod around;
+mod linear;
+mod state;
+mod traits;
+
+pub use around::{Around, last_axes};
+pub use linear::Linear;
+pub use state::{Real, State};
+pub use traits::Traits;
+
+/// Which cells within its radius a rule looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Footprint {
+    /// Those that differ from the centre along one axis at most.
+    Star,
+    /// All of them.
+    Box,
+}
+
+/// The type of a rule's cells.
+pub type Cell<R, const AXES: usize> = <<R as Rule<AXES>>::State as State>::Cell;
+
+/// A function from a cell's neighbourhood on a grid of `AXES` axes to the cell's next values.
+///
+/// The type's own fields are the parameters. They are copied to the GPU as they are, so the type is `#[repr(C)]` and
+/// holds only numbers.
+pub trait Rule<const AXES: usize>: Copy + Send + Sync + 'static {
+    /// What a cell holds: a number, or an array with one for each field.
+    type State: State;
+    /// How far the rule looks along an axis.
+    const RADIUS: usize;
+    /// Which cells within that radius it looks at.
+    const FOOTPRINT: Footprint;
+    /// How many read-only arrays it has.
+    const COEFFICIENTS: usize = 0;
+    /// 2 if it also looks at the cell's own values of the step before, and otherwise 1.
+    const LEVELS: usize = 1;
+
+    /// The cell's values after the step.
+    fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> Self::State;
+
+    /// Whether the rule is [`Linear`], and [`Self::fold_row`] therefore exists.
+    #[doc(hidden)]
+    const BY_ROWS: bool = false;
+
+    #[doc(hidden)]
+    fn fold_row(&self, sum: Self::State, _row: [i32; AXES], _cell: impl Fn(i32) -> Self::State) -> Self::State {
+        sum
+    }
+}
+
+/// What a rule can see. Offsets count cells from the centre along each axis, and must lie in the rule's footprint.
+pub trait Neighbourhood<R: Rule<AXES>, const AXES: usize> {
+    /// The values of a neighbour.
+    fn get(&self, offset: [i32; AXES]) -> R::State;
+    /// The cell's own values one step ago. The rule must declare two [`Rule::LEVELS`].
+    fn previous(&self) -> R::State;
+    /// A neighbour's cell of one of the read-only arrays.
+    fn coefficient(&self, array: usize, offset: [i32; AXES]) -> Cell<R, AXES>;
+    /// The cell's index in the whole grid.
+    fn position(&self) -> [i32; AXES];
+    /// How many steps came before this one.
+    fn step(&self) -> u64;
+    /// An item of the read-only table, which continues with its last item for ever.
+    #[doc(hidden)]
+    fn table(&self, index: u64) -> Cell<R, AXES>;
+
+    /// The cell's own values.
+    #[inline(always)]
+    fn centre(&self) -> R::State {
+        self.get([0; AXES])
+    }
+
+    /// The values of the neighbour that lies `distance` cells along one axis.
+    #[inline(always)]
+    fn along(&self, axis: usize, distance: i32) -> R::State {
+        self.get(offset_along(axis, distance))
+    }
+}
+
+/// The offset of `distance` cells along one axis.
+#[inline(always)]
+pub fn offset_along<const AXES: usize>(axis: usize, distance: i32) -> [i32; AXES] {
+    let mut offset = [0; AXES];
+    offset[axis] = distance;
+    offset
+}

@@ -1,0 +1,12 @@
+//! Sweeps: each reads the fields once, advances them by several steps of a rule, and writes them once.
+//!
+//! A block loads its cells with a halo of one radius per step, and the halo's values go stale from the outside in. Every
+//! schedule calls the rule on the same values, so all give the same bits.
+
+mod banks;
+pub mod direct;
+pub mod line;
+mod quads;
+pub mod sheet;
+pub mod slab;
+pub mod tile;

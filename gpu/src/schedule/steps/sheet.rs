@@ -1,0 +1,201 @@
+//! Fused steps far from an image's edges: a warp walks down a strip of 128 columns, a quad to each lane.
+//!
+//! Each step is a stage of a pipeline in registers. A stage takes in a row, and gives the next stage the row that lies
+//! one radius higher. Cells of other lanes come by shuffle, so there is no shared memory and no barrier.
+
+use super::quads::{Quad, beside};
+use crate::args::{Buffers, QUAD, Sweep, SweepArgs};
+use crate::rule::{Around, Cell, Rule, State, Traits};
+use crate::simt::{WARP, thread, warp};
+use crate::tuning::{SHEET_MOST_ROWS, SHEET_PREFETCH_ROWS, SHEET_WARPS, sheet_depth};
+
+/// A lane's quad between those of its two neighbours, of which only the cells within a radius are filled in.
+type Wide<S> = [S; 3 * QUAD];
+
+#[inline(always)]
+fn alone<S: State>([a, b, c, d]: Quad<S>) -> Wide<S> {
+    let zero = S::zero();
+    [zero, zero, zero, zero, a, b, c, d, zero, zero, zero, zero]
+}
+
+#[inline(always)]
+fn middle<S: State>(wide: &Wide<S>) -> Quad<S> {
+    [wide[QUAD], wide[QUAD + 1], wide[QUAD + 2], wide[QUAD + 3]]
+}
+
+/// # Safety
+/// Every lane of the warp calls this.
+#[inline(always)]
+unsafe fn widened<S: State>(quad: Quad<S>, radius: usize) -> Wide<S> {
+    let mut wide = alone(quad);
+    for i in 0..radius {
+        // SAFETY: passed on to the caller.
+        unsafe { (wide[QUAD - 1 - i], wide[2 * QUAD + i]) = (beside(quad[QUAD - 1 - i], -1), beside(quad[i], 1)) };
+    }
+    wide
+}
+
+/// A row on its way through the stages.
+#[derive(Clone, Copy)]
+struct Passing<S> {
+    row: Quad<S>,
+    /// The same cells, one step earlier.
+    before: Quad<S>,
+    /// The cells one radius higher, one step earlier: the `previous` of the row that the next stage gives.
+    previous: Quad<S>,
+}
+
+/// Each stage's `2 * RADIUS` rows, oldest first: its inputs, or for a linear rule the sums that are under way.
+type Kept<S> = [Wide<S>; SHEET_MOST_ROWS];
+
+/// # Safety
+/// Every lane of the warp calls this.
+#[inline(always)]
+unsafe fn add_to_sums<R: Rule<2>>(
+    rule: &R,
+    kept: &mut Kept<R::State>,
+    stage: usize,
+    row: Quad<R::State>,
+) -> Quad<R::State> {
+    // SAFETY: passed on to the caller.
+    let wide = unsafe { widened(row, R::RADIUS) };
+    let (rows, mut finished) = (2 * R::RADIUS, row);
+    for age in 0..rows + 1 {
+        let mut sums = if age < rows { middle(&kept[stage * rows + age]) } else { [State::zero(); QUAD] };
+        let dy = R::RADIUS as i32 - age as i32;
+        for i in 0..QUAD {
+            sums[i] = rule.fold_row(
+                sums[i],
+                [dy, 0],
+                #[inline(always)]
+                |dx| {
+                    assert!(const { Traits::of::<R, 2>() }.covers([dy, dx]));
+                    wide[((QUAD + i) as i32 + dx) as usize]
+                },
+            );
+        }
+        match age {
+            0 => finished = sums,
+            _ => kept[stage * rows + age - 1] = alone(sums),
+        }
+    }
+    finished
+}
+
+/// The stage's results are the quad at `[y, x]`.
+///
+/// # Safety
+/// Every lane of the warp calls this, for a quad at hand.
+#[inline(always)]
+unsafe fn apply<R: Rule<2>>(
+    SweepArgs { sweep, rule }: &SweepArgs<R>,
+    kept: &mut Kept<R::State>,
+    stage: usize,
+    [y, x]: [i32; 2],
+    passing: Passing<R::State>,
+) -> Passing<R::State> {
+    let (rows, is_box) = (2 * R::RADIUS, const { Traits::of::<R, 2>().is_box() });
+    let mut window = [alone(passing.row); 2 * QUAD + 1];
+    for age in 0..rows {
+        window[age] = kept[stage * rows + age];
+    }
+    // A box keeps its rows wide. A star needs only the middle one wide, and saves the registers.
+    let wide = if is_box { rows } else { R::RADIUS };
+    // SAFETY: passed on to the caller.
+    window[wide] = unsafe { widened(middle(&window[wide]), R::RADIUS) };
+    let mut row = passing.row;
+    for i in 0..QUAD {
+        row[i] = rule.next(&Around::new(
+            passing.previous[i],
+            sweep.position([0, y, x + i as i32]),
+            sweep.step + stage as u64,
+            #[inline(always)]
+            |[_, dy, dx]| window[(R::RADIUS as i32 + dy) as usize][((QUAD + i) as i32 + dx) as usize],
+            #[inline(always)]
+            // SAFETY: the quad is at hand, and the array is padded around it.
+            |array, [_, dy, dx]| unsafe {
+                sweep.banks.coefficient_by_quad(array, sweep.offset([0, y + dy, x]), i as i32 + dx)
+            },
+            #[inline(always)]
+            // SAFETY: the table is the plan's.
+            |item| unsafe { sweep.banks.table_item(item) },
+        ));
+    }
+    for age in 0..rows {
+        kept[stage * rows + age] = if is_box { window[age + 1] } else { alone(middle(&window[age + 1])) };
+    }
+    Passing { row, before: middle(&window[R::RADIUS]), previous: middle(&window[0]) }
+}
+
+/// Starts bringing a quad of every array into the cache.
+#[inline(always)]
+fn prefetch<R: Rule<2>>(Sweep { banks, .. }: &Sweep, offset: i64) {
+    for level in 0..R::LEVELS {
+        banks.prefetch::<R::State>([banks.current, banks.previous][level], offset);
+    }
+    for array in 0..R::COEFFICIENTS {
+        banks.prefetch::<Cell<R, 2>>(banks.coefficients[array], offset);
+    }
+}
+
+/// With `FULL`, the sweep is as deep as the registers allow, and the stages overlap with no branch between them.
+#[inline(always)]
+unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
+    thread::launch_bounds::<WARP, SHEET_WARPS>();
+    let (sweep, banks) = (&args.sweep, &args.sweep.banks);
+    let (stages, radius) = (const { sheet_depth(Traits::of::<R, 2>(), FULL) }, R::RADIUS as i32);
+    let depth = if FULL { stages as i32 } else { sweep.depth };
+    let [_, rows, columns] = sweep.zones[0].owned::<2>(thread::block_idx_x());
+    let (halo, margin) = (depth * radius, ((depth * radius) as u32).next_multiple_of(QUAD as u32) as i32);
+    let x = (columns.start - margin + (warp::lane_id() * QUAD as u32) as i32).min(columns.end + margin - QUAD as i32);
+    let (top, bottom) = (rows.start - halo, rows.end + halo - 1);
+    let at = |y: i32| sweep.offset([0, y, x]);
+
+    // Two turns bring the two rows of a stage back to their own registers, so nothing is moved.
+    let turns = if FULL && (R::RADIUS == 1 || R::BY_ROWS) { 2 } else { 1 };
+    let zeros = [R::State::zero(); QUAD];
+    let (mut kept, mut ahead, mut y) = ([alone(zeros); SHEET_MOST_ROWS], [zeros; 2], top);
+    // SAFETY: the plan leaves the halo's rows, and whole quads of its columns, around the zone. Every lane takes every
+    // row, and writes only its own quad.
+    unsafe {
+        for turn in 0..turns {
+            ahead[turn] = banks.read_quad(banks.current, at(top + turn as i32));
+        }
+        while y <= bottom {
+            for turn in 0..turns {
+                let mut passing = Passing { row: ahead[turn], before: zeros, previous: zeros };
+                ahead[turn] = banks.read_quad(banks.current, at(bottom.min(y + turns as i32)));
+                prefetch::<R>(sweep, at(bottom.min(y + SHEET_PREFETCH_ROWS)));
+                if R::LEVELS == 2 {
+                    passing.previous = banks.read_quad(banks.previous, at(top.max(y - radius)));
+                }
+                for stage in 0..stages {
+                    if stage as i32 >= depth {
+                        continue;
+                    }
+                    if R::BY_ROWS {
+                        passing.row = add_to_sums(&args.rule, &mut kept, stage, passing.row);
+                    } else {
+                        passing = apply(args, &mut kept, stage, [top.max(y - (stage as i32 + 1) * radius), x], passing);
+                    }
+                }
+                if columns.contains(&x) && rows.contains(&(y - halo)) {
+                    banks.write_quad(R::LEVELS, at(y - halo), passing.row, passing.before);
+                }
+                y += 1;
+            }
+        }
+    }
+}
+
+/// A sweep of exactly `sheet_depth` steps.
+pub unsafe fn full<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
+    // SAFETY: passed on to the caller.
+    unsafe { walk::<R, true>(args) }
+}
+
+/// A sweep of any number of steps up to that.
+pub unsafe fn run<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
+    // SAFETY: passed on to the caller.
+    unsafe { walk::<R, false>(args) }
+}

@@ -1,0 +1,114 @@
+//! Fused steps on a line or an image with any boundaries: a block keeps a tile in shared memory, twice over.
+//!
+//! It serves small grids, masks, and the frame around the cells that `line` and `sheet` take. A cell beyond a
+//! reflecting edge runs the rule at its mirror image's place, and so stays that cell's twin.
+
+use crate::args::{Buffers, Sweep, SweepArgs, ZONES, Zone};
+use crate::rule::{Around, Cell, Rule, State};
+use crate::simt::{Shared, argument, thread};
+use crate::tuning::{TILE_CELLS, TILE_THREADS};
+use core::mem::offset_of;
+
+/// One of the cells that a thread looks after.
+#[derive(Clone, Copy)]
+struct Charge<S> {
+    /// The cell at hand that it stands for.
+    index: [i32; 3],
+    /// Where in the tile that cell's neighbours are.
+    place: u32,
+    /// The steps for which a result still depends on it. A held cell has none.
+    life: i32,
+    owned: bool,
+    value: S,
+    previous: S,
+}
+
+pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
+    thread::launch_bounds::<TILE_THREADS, 1>();
+    let SweepArgs { sweep, rule } = args;
+    let (banks, block, radius) = (&sweep.banks, thread::block_idx_x(), R::RADIUS as i32);
+    let zone = (1..ZONES).map(|zone| u32::from(block >= sweep.zones[zone].first_block)).sum();
+    // SAFETY: there are that many zones, at this place.
+    let zone: Zone = unsafe { argument(args, offset_of!(Sweep, zones), zone) };
+    let owned = zone.owned::<AXES>(block);
+    let halo = [0, if AXES > 1 { sweep.depth * radius } else { 0 }, sweep.depth * radius];
+    let [height, width] = [1, 2].map(|axis| (owned[axis].end - owned[axis].start + 2 * halo[axis]).max(1) as u32);
+    let cells = height * width;
+    let slot = |charge: usize| thread::thread_idx_x() + charge as u32 * thread::block_dim_x();
+    let cell = |copy: Shared<Cell<R, AXES>>, field: usize, place: u32| copy.offset(field as u32 * cells + place);
+    let (mut from, mut to) = (Shared::dynamic(), cell(Shared::dynamic(), R::State::FIELDS, 0));
+
+    let zero = R::State::zero();
+    let mut charges =
+        [Charge { index: [0; 3], place: 0, life: 0, owned: false, value: zero, previous: zero }; TILE_CELLS];
+    for k in 0..TILE_CELLS {
+        if slot(k) >= cells {
+            continue;
+        }
+        let inside = if AXES > 1 { [0, slot(k) / width, slot(k) % width] } else { [0, 0, slot(k)] };
+        let (mut index, mut place, mut distance, mut free) = ([0; 3], 0, 0, true);
+        for axis in 3 - AXES..3 {
+            let (span, first) = (&sweep.spans[axis], owned[axis].start - halo[axis]);
+            let wanted = first + inside[axis] as i32;
+            index[axis] = span.source(wanted);
+            // A mirror image is nearer to the owned cells, so it is in the tile and stays fresh for as long.
+            place = place * width + if span.wraps { inside[axis] } else { (index[axis] - first) as u32 };
+            distance = distance.max(owned[axis].start - wanted).max(wanted + 1 - owned[axis].end);
+            free &= span.is_free(index[axis]);
+        }
+        let offset = sweep.offset(index);
+        // SAFETY: `source` gives a cell at hand, and each slot of the tile belongs to one thread.
+        unsafe {
+            let (value, previous) =
+                (banks.read::<R::State>(banks.current, offset), banks.read_previous(R::LEVELS, offset));
+            let held = !free || banks.is_masked(offset);
+            let life = if held { 0 } else { sweep.depth - (distance + radius.max(1) - 1) / radius.max(1) };
+            let previous = if held { value } else { previous };
+            charges[k] = Charge { index, place, life, owned: distance == 0, value, previous };
+            for field in 0..R::State::FIELDS {
+                cell(from, field, slot(k)).write(value.field(field));
+                cell(to, field, slot(k)).write(value.field(field));
+            }
+        }
+    }
+
+    for step in 0..sweep.depth {
+        // SAFETY: every thread takes every step. This one reads what the last wrote, and overwrites what it read.
+        unsafe { thread::sync_threads() };
+        for k in 0..TILE_CELLS {
+            let Charge { index, place, life, value, previous, .. } = charges[k];
+            if step >= life {
+                continue;
+            }
+            // SAFETY: a live cell is at least a radius inside the tile. `from` is only read, and `to` only written.
+            unsafe {
+                let next = rule.next(&Around::new(
+                    previous,
+                    sweep.position(index),
+                    sweep.step + step as u64,
+                    #[inline(always)]
+                    |[_, dy, dx]| {
+                        let place = place.wrapping_add_signed(dy * width as i32 + dx);
+                        if dy == 0 && dx == 0 { value } else { State::from_fn(|field| cell(from, field, place).read()) }
+                    },
+                    #[inline(always)]
+                    |array, away| banks.coefficient(array, sweep.offset(index) + sweep.offset(away)),
+                    #[inline(always)]
+                    |item| banks.table_item(item),
+                ));
+                (charges[k].value, charges[k].previous) = (next, value);
+                for field in 0..R::State::FIELDS {
+                    cell(to, field, slot(k)).write(next.field(field));
+                }
+            }
+        }
+        (from, to) = (to, from);
+    }
+
+    for k in 0..TILE_CELLS {
+        if let Charge { owned: true, index, value, previous, .. } = charges[k] {
+            // SAFETY: an owned cell is at hand, and belongs to this block alone.
+            unsafe { banks.write(R::LEVELS, sweep.offset(index), value, previous) };
+        }
+    }
+}

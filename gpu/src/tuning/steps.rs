@@ -1,0 +1,103 @@
+//! The numbers of the sweeps. Most follow from the registers that a rule needs, so any rule gets its own.
+
+use crate::args::QUAD;
+use crate::rule::Traits;
+
+const fn clamped(value: usize, least: usize, most: usize) -> usize {
+    if value < least {
+        least
+    } else if value > most {
+        most
+    } else {
+        value
+    }
+}
+
+/// Threads in a block of `direct`.
+pub const DIRECT_THREADS: u32 = 256;
+
+/// The most threads in a block of `tile`, and the cells of each.
+pub const TILE_THREADS: u32 = 512;
+pub const TILE_CELLS: usize = 4;
+
+/// The halo of `tile` where it works alone, by the number of axes. Deeper, most of a tile would be halo.
+pub const TILE_HALO: [usize; 2] = [64, 8];
+
+/// The fewest cells that a block of it is given.
+pub const SMALLEST_TILE: usize = 128;
+
+/// `line` and `sheet` take over where there are this many cells for each multiprocessor, in rows at least this long.
+pub const STREAM_CELLS: u64 = 4096;
+pub const NARROWEST_STREAM: usize = 48;
+
+pub const LINE_MOST_QUADS: usize = 8;
+
+/// The quads that a lane of `line` keeps.
+pub const fn line_quads(rule: Traits) -> usize {
+    let words = rule.words() * rule.levels + rule.coefficients * rule.words() / rule.fields;
+    clamped(if rule.levels > 1 { 32 } else { 64 } / QUAD / words, 1, LINE_MOST_QUADS)
+}
+
+/// Its halo is a tenth of a warp's cells.
+pub const fn line_depth(rule: Traits) -> usize {
+    clamped(6 * line_quads(rule) / clamped(rule.radius, 1, QUAD), 1, 48)
+}
+
+/// Warps of `sheet` on a multiprocessor. So few may have all the 255 registers that a thread can name.
+pub const SHEET_WARPS: u32 = 8;
+/// The rows that all its stages keep, which is also twice its deepest halo.
+pub const SHEET_MOST_ROWS: usize = 24;
+pub const SHEET_LONGEST_WALK: usize = 1024;
+/// So few warps cannot keep enough loads in flight, and prefetch this many rows ahead.
+pub const SHEET_PREFETCH_ROWS: i32 = 6;
+
+/// The most steps that `sheet` fuses, or 0 for a rule that does not fit it.
+///
+/// The `full` kernel takes exactly so many. The other takes any number, and its branches cost registers.
+pub const fn sheet_depth(rule: Traits, full: bool) -> usize {
+    if rule.radius == 0 || rule.radius > QUAD {
+        return 0;
+    }
+    let columns = if rule.is_box() && !rule.by_rows { QUAD + 2 * rule.radius } else { QUAD };
+    // The other registers are for the loads in flight and the rule's own work.
+    let (registers, rows) = match full && rule.coefficients == 0 {
+        _ if rule.levels > 1 => (64, SHEET_MOST_ROWS / 3),
+        false => (96, SHEET_MOST_ROWS / 2),
+        true if rule.by_rows && !rule.is_box() && rule.radius == 1 => (192, SHEET_MOST_ROWS),
+        true => (160, SHEET_MOST_ROWS),
+    };
+    clamped(registers / (columns * rule.words()), 0, rows) / (2 * rule.radius)
+}
+
+/// The width of a tile of `slab`, and the rows of it that a thread has.
+pub const SLAB_COLUMNS: i32 = 64;
+pub const SLAB_PATCH: usize = 4;
+/// The planes that all its stages keep.
+pub const SLAB_MOST_PLANES: usize = 8;
+pub const SLAB_LONGEST_WALK: usize = 128;
+pub const SLAB_PREFETCH_PLANES: usize = 3;
+
+/// The steps that `slab` fuses, or 0 for a rule that does not fit it.
+pub const fn slab_depth(rule: Traits) -> usize {
+    if rule.is_box() || rule.radius == 0 || 2 * rule.radius > SLAB_MOST_PLANES || rule.radius * rule.words() > 8 {
+        0
+    } else if rule.radius > 1 {
+        1
+    } else {
+        clamped(if rule.coefficients == 0 { 6 } else { 4 } / rule.words(), 1, if rule.levels > 1 { 2 } else { 3 })
+    }
+}
+
+/// A smaller block leaves each thread more registers.
+pub const fn slab_threads(rule: Traits) -> u32 {
+    match (rule.radius + rule.levels - 1) * rule.words() {
+        0..=5 => 512,
+        6 => 384,
+        _ => 256,
+    }
+}
+
+/// The height of its tile.
+pub const fn slab_rows(rule: Traits) -> i32 {
+    slab_threads(rule) as i32 / SLAB_COLUMNS * SLAB_PATCH as i32
+}

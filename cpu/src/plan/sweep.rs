@@ -83,7 +83,7 @@ impl SweepPlanner<'_> {
     }
 
     fn slab_bytes(&self) -> usize {
-        slab_depth(self.rule) * (slab_rows(self.rule) * SLAB_COLUMNS) as usize * self.cell_bytes()
+        slab_bytes(self.rule) * slab_copies(self.rule) as usize
     }
 
     fn slab(&self) -> Option<&'static Entry> {

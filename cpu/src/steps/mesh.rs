@@ -117,11 +117,8 @@ impl Mesh {
         let mut padded: Vec<usize> = self.shape.iter().map(|len| len + 2 * padding).collect();
         padded[axes - 1] = (columns + 2 * margin).next_multiple_of(unit);
         let layout = Layout::dense(&padded, self.dtype)?;
-        let plane = if axes == 3 { padded[1] * padded[2] } else { 0 };
-        ensure!(
-            plane <= LONGEST_AXIS,
-            "a plane of the volume has {plane} cells, with its padding; the limit is {LONGEST_AXIS}"
-        );
+        let plane = if axes == 3 { padded[1] * padded[2] * self.dtype.bytes() } else { 0 };
+        ensure!(plane <= u32::MAX as usize, "a plane of the volume takes {plane} bytes; the limit is 4 GiB");
         self.first = margin.next_multiple_of(unit);
         self.array_cells = (self.first + layout.len()).next_multiple_of(LINE_CELLS);
         for (span, &stride) in self.spans[3 - axes..].iter_mut().zip(&layout.strides()[..axes - 1]) {

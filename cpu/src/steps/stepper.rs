@@ -70,6 +70,7 @@ impl Stepper {
 
     /// The same arrays, to restore them or to fill their halos. A held cell keeps whatever is written to it.
     pub fn arrays_mut(&mut self) -> Vec<ViewMut<'_>> {
+        self.sweeper.unsettle();
         self.arrays().into_iter().map(ViewMut).collect()
     }
 
@@ -109,15 +110,10 @@ impl Stepper {
         let end = self.step + steps;
         while self.step < end {
             let depth = self.sweeper.depth(end - self.step);
-            self.sweeper.sweep(Share::All, self.step, depth)?;
-            self.commit(depth);
+            self.sweeper.advance(self.step, depth)?;
+            self.step += depth as u64;
         }
         Ok(())
-    }
-
-    fn commit(&mut self, depth: usize) {
-        self.sweeper.commit(depth);
-        self.step += depth as u64;
     }
 
     /// The most steps in one pass over memory. It depends on the device, and for a part on the depth of its halo.
@@ -143,8 +139,8 @@ impl Stepper {
     pub fn finish(&mut self) -> Result<()> {
         let depth = self.begun.ok_or_else(|| invalid!("no steps have been begun"))?;
         self.sweeper.sweep(Share::Rim, self.step, depth)?;
-        self.begun = None;
-        self.commit(depth);
+        self.sweeper.commit(depth);
+        (self.step, self.begun) = (self.step + depth as u64, None);
         Ok(())
     }
 
@@ -164,6 +160,7 @@ impl Stepper {
     /// Takes one step, and returns the most that it changed any cell.
     pub(crate) fn measure_step(&mut self) -> Result<f64> {
         self.advance(1)?;
+        self.sweeper.unsettle();
         let (sweeper, spare) = (&self.sweeper, self.sweeper.spare().view());
         let before = if sweeper.traits().levels > 1 { sweeper.level(1).view() } else { spare };
         Arithmetic::sub().apply_into(before, sweeper.level(0), ViewMut(spare))?;

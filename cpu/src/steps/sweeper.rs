@@ -46,6 +46,8 @@ impl Recipe {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Share {
     All,
+    /// Those that no side holds.
+    Free,
     /// Those that need no halo.
     Interior,
     /// The others.
@@ -61,6 +63,8 @@ pub(crate) struct Sweeper {
     pub coefficients: Vec<Array>,
     pub table: Array,
     mask: Option<Array>,
+    /// The addresses of the banks whose fixed rims are known to equal the current one's. A sweep into those skips them.
+    settled: Vec<u64>,
     plans: HashMap<(Share, usize), Vec<SweepLaunch>>,
 }
 
@@ -80,7 +84,8 @@ impl Sweeper {
             mesh.write_mask(held, mesh.view(mask, 0))?;
         }
         let (table, plans) = (mesh.device.zeros(&[1], mesh.dtype)?, HashMap::new());
-        let mut sweeper = Self { mesh, recipe, levels, spares, coefficients: Vec::new(), table, mask, plans };
+        let mut sweeper =
+            Self { mesh, recipe, levels, spares, coefficients: Vec::new(), table, mask, settled: Vec::new(), plans };
         sweeper.prepare()?;
         Ok(sweeper)
     }
@@ -134,6 +139,10 @@ impl Sweeper {
     fn regions(&self, share: Share, depth: usize) -> Vec<Region> {
         match share {
             Share::All => vec![self.mesh.owned.clone()],
+            Share::Free => vec![std::array::from_fn(|axis| {
+                let (owned, [low, high]) = (&self.mesh.owned[axis], self.mesh.spans[axis].free);
+                owned.start.max(low)..owned.end.min(high)
+            })],
             Share::Interior => vec![self.mesh.interior(depth)],
             Share::Rim => frame(&self.mesh.owned, &self.mesh.interior(depth)),
         }
@@ -158,10 +167,12 @@ impl Sweeper {
             current: first(self.levels.first()),
             previous: first(self.levels.get(1)),
             next: first(self.spares.first()),
-            before_next: first(self.spares.get(1).filter(|_| depth > 1)),
+            before_next: first(self.spares.get(1)),
             field_stride: self.mesh.array_cells as i64,
             coefficients: std::array::from_fn(|array| first(self.coefficients.get(array))),
             mask: first(self.mask.as_ref()),
+            writes_before: depth > 1 && self.levels.len() > 1,
+            masked: self.mask.is_some(),
             table: self.table.view().address,
             table_last: self.table.shape()[0] as u64 - 1,
         }
@@ -203,6 +214,23 @@ impl Sweeper {
             unsafe { self.mesh.device.engine().launch(launch.entry, launch.grid, (&raw const args).cast(), &memory)? };
         }
         Ok(())
+    }
+
+    /// Advances all the owned cells, and makes them current.
+    pub fn advance(&mut self, step: u64, depth: usize) -> Result<()> {
+        let mut written = self.spares.iter().take(depth.min(2));
+        let settled = written.all(|bank| self.settled.contains(&bank.view().address));
+        self.sweep(if settled { Share::Free } else { Share::All }, step, depth)?;
+        if !settled {
+            self.settled.extend(self.spares.iter().take(depth.min(2)).map(|bank| bank.view().address));
+        }
+        self.commit(depth);
+        Ok(())
+    }
+
+    /// To be called when anything but a sweep may have written to a bank.
+    pub fn unsettle(&mut self) {
+        self.settled.clear();
     }
 
     pub fn commit(&mut self, depth: usize) {

@@ -24,6 +24,8 @@ pub(crate) const FLAGS: &[&str] = &[
     "-Cjump-tables=no",
     // A loop that stays rolled sends its register arrays to local memory.
     "-Cllvm-args=-unroll-threshold=100000",
+    // So does a call. Unlike `inline(always)`, a hint lets LLVM tidy a function before its caller's loops copy it.
+    "-Cllvm-args=-inlinehint-threshold=1000000",
 ];
 
 /// With these, the assembly of a static library is a whole PTX module and needs no linker.

@@ -92,16 +92,19 @@ pub struct Banks {
     /// One step before `current`, for a rule of two levels.
     pub previous: u64,
     pub next: u64,
-    /// One step before `next`. Zero where nobody needs it written.
+    /// One step before `next`.
     pub before_next: u64,
     /// Cells from one field of a bank to the next.
     pub field_stride: i64,
     pub coefficients: [u64; MOST_COEFFICIENTS],
-    /// Bytes that are not zero where a cell is held. Zero if there is no mask.
+    /// Bytes that are not zero where a cell is held.
     pub mask: u64,
     pub table: u64,
     /// The index of the table's last item.
     pub table_last: u64,
+    /// Whether `before_next` and `mask` exist.
+    pub writes_before: bool,
+    pub masked: bool,
 }
 
 #[repr(C)]

@@ -3,7 +3,7 @@
 //! Both rules add differences to the cell, so a uniform field stays uniform to the bit. Weights that only nearly sum
 //! to 1 would make it drift.
 
-use crate::rule::{Footprint, Neighbourhood, Real, Rule, offset_along};
+use crate::rule::{Footprint, Neighbourhood, Real, Rule, offset_along, unrolled};
 
 /// One diffusivity for all cells. With `SOURCES`, array 0 holds what each cell gains in a step.
 #[repr(C)]
@@ -25,10 +25,11 @@ impl<T: Real, const AXES: usize, const SOURCES: bool> Rule<AXES> for Diffusion<T
     fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> T {
         let centre = cell.centre();
         let mut change = if SOURCES { cell.coefficient(0, [0; AXES]) } else { self.gain };
-        for axis in (0..AXES).rev() {
+        unrolled!(for back in 0..AXES => {
+            let axis = AXES - 1 - back;
             let bend = centre.fused(T::from_i64(-2), cell.along(axis, -1) + cell.along(axis, 1));
             change = self.rates[axis].fused(bend, change);
-        }
+        });
         centre + change
     }
 }
@@ -51,10 +52,11 @@ impl<T: Real, const AXES: usize> Rule<AXES> for Conduction<T, AXES> {
     fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> T {
         let centre = cell.centre();
         let mut change = cell.coefficient(0, [0; AXES]);
-        for axis in (0..AXES).rev() {
+        unrolled!(for back in 0..AXES => {
+            let axis = AXES - 1 - back;
             change = cell.coefficient(1 + axis, offset_along(axis, -1)).fused(cell.along(axis, -1) - centre, change);
             change = cell.coefficient(1 + axis, [0; AXES]).fused(cell.along(axis, 1) - centre, change);
-        }
+        });
         centre + change
     }
 }

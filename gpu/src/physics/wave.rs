@@ -1,6 +1,7 @@
 //! The wave equation by leapfrog steps, with a point source and absorbing layers.
 
-use crate::rule::{Footprint, Neighbourhood, Real, Rule};
+use crate::number::Number;
+use crate::rule::{Footprint, Neighbourhood, Real, Rule, unrolled};
 
 /// The absorbing layers at the two ends of an axis.
 #[repr(C)]
@@ -37,13 +38,14 @@ impl<T: Real, const AXES: usize, const RADIUS: usize> Rule<AXES> for Leapfrog<T,
         let (centre, previous, position) = (cell.centre(), cell.previous(), cell.position());
         let (travel, push) = (cell.coefficient(0, [0; AXES]), cell.table(cell.step()));
         let (mut laplacian, mut at_source) = (T::ZERO, true);
-        for axis in (0..AXES).rev() {
+        unrolled!(for back in 0..AXES => {
+            let axis = AXES - 1 - back;
             for distance in 1..RADIUS as i32 + 1 {
                 let bend = centre.fused(T::from_i64(-2), cell.along(axis, -distance) + cell.along(axis, distance));
                 laplacian = self.weights[axis][distance as usize - 1].fused(bend, laplacian);
             }
             at_source &= position[axis] == self.source[axis];
-        }
+        });
         let kick = (travel * travel).fused(laplacian, if at_source { push } else { T::ZERO });
         // The first step starts from a velocity, and so has only half a step's acceleration.
         let free = centre + kick.fused(T::from_f32(if cell.step() == 0 { 0.5 } else { 1.0 }), centre - previous);
@@ -51,14 +53,15 @@ impl<T: Real, const AXES: usize, const RADIUS: usize> Rule<AXES> for Leapfrog<T,
         // A layer damps u_t + c u_n, which is zero in a wave that leaves head-on. Such a wave enters with no echo at
         // any wavelength, turns at the wall, and dies on its way back (Israeli and Orszag, 1981).
         let (mut damping, mut drift) = (T::ZERO, T::ZERO);
-        for axis in 0..AXES {
+        unrolled!(for back in 0..AXES => {
+            let axis = AXES - 1 - back;
             let Layer { clear, steepness, closeness } = self.layers[axis];
-            let depths = [clear[0] - position[axis], position[axis] - clear[1]];
-            let [low, high] = depths.map(|depth| T::from_i64(depth.max(0).into()));
+            let depths = [clear[0].wrapping_sub(position[axis]), position[axis].wrapping_sub(clear[1])];
+            let (low, high): (T, T) = (depths[0].max(0).cast(), depths[1].max(0).cast());
             let (low, high) = (low * low * steepness[0] * closeness, high * high * steepness[1] * closeness);
             damping = damping + (low + high);
             drift = ((high - low) * closeness).fused(cell.along(axis, 1) - cell.along(axis, -1), drift);
-        }
+        });
         (-travel).fused(travel.fused(drift, damping * (free - previous)), free)
     }
 }

@@ -1,6 +1,6 @@
 //! Rules that add up their neighbourhood row by row.
 
-use super::{Footprint, Neighbourhood, Rule, State, around::last_axes};
+use super::{Footprint, Neighbourhood, Rule, State, around::last_axes, unrolled};
 
 /// A [`Rule`] that is a sum over the rows of its neighbourhood, from zero and in row-major order.
 ///
@@ -9,13 +9,29 @@ use super::{Footprint, Neighbourhood, Rule, State, around::last_axes};
 pub trait Linear<const AXES: usize>: Copy + Send + Sync + 'static {
     /// As [`Rule::State`].
     type State: State;
-    /// As [`Rule::RADIUS`].
+    /// As [`Rule::RADIUS`], and at most 4.
     const RADIUS: usize;
     /// As [`Rule::FOOTPRINT`].
     const FOOTPRINT: Footprint;
 
     /// Adds one row to `sum`. `row` is the offset of the row's middle cell, and `cell(x)` lies `x` cells along it.
     fn add_row(&self, sum: Self::State, row: [i32; AXES], cell: impl Fn(i32) -> Self::State) -> Self::State;
+}
+
+#[inline(always)]
+fn add_plane<L: Linear<AXES>, const AXES: usize>(
+    rule: &L,
+    mut sum: L::State,
+    z: i32,
+    cell: &impl Neighbourhood<L, AXES>,
+) -> L::State {
+    unrolled!(for row in 0..if AXES > 1 { 2 * L::RADIUS + 1 } else { 1 } => {
+        let y = if AXES > 1 { row as i32 - L::RADIUS as i32 } else { 0 };
+        if z == 0 || y == 0 || matches!(L::FOOTPRINT, Footprint::Box) {
+            sum = rule.add_row(sum, last_axes([z, y, 0]), #[inline(always)] |x| cell.get(last_axes([z, y, x])));
+        }
+    });
+    sum
 }
 
 #[diagnostic::do_not_recommend]
@@ -27,20 +43,10 @@ impl<L: Linear<AXES>, const AXES: usize> Rule<AXES> for L {
 
     #[inline(always)]
     fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> L::State {
-        let [planes, rows] = [3, 2].map(|axes| if AXES >= axes { L::RADIUS as i32 } else { 0 });
-        let mut sum = State::zero();
-        for z in -planes..planes + 1 {
-            for y in -rows..rows + 1 {
-                if z == 0 || y == 0 || matches!(L::FOOTPRINT, Footprint::Box) {
-                    sum = self.add_row(
-                        sum,
-                        last_axes([z, y, 0]),
-                        #[inline(always)]
-                        |x| cell.get(last_axes([z, y, x])),
-                    );
-                }
-            }
-        }
+        let (radius, mut sum) = (L::RADIUS as i32, State::zero());
+        unrolled!(for plane in 0..if AXES > 2 { 2 * L::RADIUS + 1 } else { 1 } => {
+            sum = add_plane(self, sum, if AXES > 2 { plane as i32 - radius } else { 0 }, cell);
+        });
         sum
     }
 

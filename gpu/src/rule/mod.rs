@@ -88,3 +88,20 @@ pub fn offset_along<const AXES: usize>(axis: usize, distance: i32) -> [i32; AXES
     offset[axis] = distance;
     offset
 }
+
+/// A loop over `0..$count` that is written out, for a constant count of at most 9.
+///
+/// On the host, LLVM leaves the outer one of two loops rolled, and then cannot vectorise the rule along a row.
+macro_rules! unrolled {
+    (for $index:ident in 0..$count:expr => $body:block) => {
+        const { assert!($count <= 9) };
+        unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7 8)
+    };
+    (@ $index:ident, $count:expr, $body:block, $($number:literal)*) => {
+        $(if const { $number < $count } {
+            let $index: usize = $number;
+            $body
+        })*
+    };
+}
+pub(crate) use unrolled;

@@ -67,6 +67,11 @@ pointer!(Global, u64, i64, load_global, store_global);
 pointer!(Shared, u32, u32, load_shared, store_shared);
 
 impl<T: Copy> Global<T> {
+    #[inline(always)]
+    pub fn address(self) -> u64 {
+        self.0
+    }
+
     /// How many cells this is past the last multiple of `lanes` cells.
     #[inline(always)]
     pub fn misalignment(self, lanes: usize) -> u32 {
@@ -78,6 +83,12 @@ impl<T: Copy> Global<T> {
     #[inline(always)]
     pub fn advance(self, cells: i64) -> Self {
         Self::at(backend::advance(self.0, cells * size_of::<T>() as i64))
+    }
+
+    /// As `advance`, and the compiler may merge it with an equal one, or drop it.
+    #[inline(always)]
+    pub fn advance_once(self, cells: i64) -> Self {
+        Self::at(backend::advance_once(self.0, cells * size_of::<T>() as i64))
     }
 
     /// Starts bringing the 32 bytes around the cell, which is in bounds, into the second-level cache.

@@ -92,7 +92,6 @@ pub fn advance(address: u64, bytes: i64) -> u64 {
     next
 }
 
-/// As [`advance`], and the compiler may merge it with an equal one, or drop it.
 #[inline(always)]
 pub fn advance_once(address: u64, bytes: i64) -> u64 {
     let next;

@@ -90,9 +90,11 @@ pub const fn slab_depth(rule: Traits) -> usize {
 
 /// A smaller block leaves each thread more registers.
 pub const fn slab_threads(rule: Traits) -> u32 {
-    match (rule.radius + rule.levels - 1) * rule.words() {
-        0..=5 => 512,
-        6 => 384,
+    // What a thread keeps of each cell: its planes, those in flight, and the coefficients.
+    let planes = 2 * rule.radius * slab_depth(rule) + 2 * rule.levels;
+    match planes * rule.words() + rule.coefficients * rule.words() / rule.fields {
+        0..=16 => 512,
+        17..=20 => 384,
         _ => 256,
     }
 }
@@ -100,4 +102,14 @@ pub const fn slab_threads(rule: Traits) -> u32 {
 /// The height of its tile.
 pub const fn slab_rows(rule: Traits) -> i32 {
     slab_threads(rule) as i32 / SLAB_COLUMNS * SLAB_PATCH as i32
+}
+
+/// Its shared planes, for all stages and fields.
+pub const fn slab_bytes(rule: Traits) -> usize {
+    slab_depth(rule) * (slab_rows(rule) * SLAB_COLUMNS) as usize * rule.fields * rule.dtype.bytes()
+}
+
+/// With two copies of those, which take turns, a plane needs one barrier and not two. Any GPU has room for 64 KiB.
+pub const fn slab_copies(rule: Traits) -> u32 {
+    if slab_bytes(rule) <= 32 << 10 { 2 } else { 1 }
 }

@@ -33,6 +33,12 @@ pub unsafe fn advance<R: Rule<AXES>, const AXES: usize>(
     unsafe { each_cell::<R, AXES>(&*args.cast(), run, from[0], from[1], next) }
 }
 
+/// How far away a neighbour lies. Nothing wraps, but a check for that would keep the loop from being vectorised.
+#[inline(always)]
+fn dot([z, y, x]: [i32; 3], [planes, rows]: [i64; 2]) -> isize {
+    planes.wrapping_mul(z.into()).wrapping_add(rows.wrapping_mul(y.into())).wrapping_add(x.into()) as isize
+}
+
 /// The tiles are separate references, so the compiler knows that they do not overlap, and vectorises.
 #[multiversion(targets("x86_64+avx2+fma"))]
 unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
@@ -44,28 +50,34 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
 ) {
     let (sweep, rule, [fields, planes, rows]) = (&args.sweep, args.rule, run.strides);
     let (banks, offset, [z, y, x]) = (&sweep.banks, sweep.offset(run.index), sweep.position(run.index));
+    let strides = [sweep.spans[0].stride, sweep.spans[1].stride];
     // SAFETY: the caller vouches for the tiles, and `Around` keeps the rule within its radius, by which the
     // coefficient arrays are padded. The table has at least one item.
     unsafe {
         for i in 0..run.len {
             let read = |tile: &[u64], away: isize| {
-                let first = tile.as_ptr().cast::<Cell<R, AXES>>().add(run.place + i).offset(away);
-                R::State::from_fn(|field| first.add(field * fields).read())
+                let first = tile.as_ptr().cast::<Cell<R, AXES>>().add(run.place).offset(away).add(i);
+                R::State::from_fn(|field| first.add(field.wrapping_mul(fields)).read())
             };
-            let item = |array: u64, index: i64| (array as *const Cell<R, AXES>).offset(index as isize).read();
+            let item = |array: u64, index: i64| (array as *const Cell<R, AXES>).offset(index as isize);
             let state = rule.next(&Around::new(
                 if R::LEVELS == 2 { read(previous, 0) } else { State::zero() },
-                [z, y, x + i as i32],
+                [z, y, x.wrapping_add(i as i32)],
                 run.step,
                 #[inline(always)]
-                |[dz, dy, dx]| read(current, dz as isize * planes as isize + dy as isize * rows as isize + dx as isize),
+                |away| read(current, dot(away, [planes as i64, rows as i64])),
                 #[inline(always)]
-                |array, away| item(banks.coefficients[array], offset + sweep.offset(away) + i as i64),
+                |array, away| item(banks.coefficients[array], offset).offset(dot(away, strides)).add(i).read(),
                 #[inline(always)]
-                |index| item(banks.table, index.min(banks.table_last) as i64),
+                |index| item(banks.table, index.min(banks.table_last) as i64).read(),
             ));
             for field in 0..R::State::FIELDS {
-                next.as_mut_ptr().cast::<Cell<R, AXES>>().add(field * fields + run.place + i).write(state.field(field));
+                next.as_mut_ptr()
+                    .cast::<Cell<R, AXES>>()
+                    .add(field.wrapping_mul(fields))
+                    .add(run.place)
+                    .add(i)
+                    .write(state.field(field));
             }
         }
     }

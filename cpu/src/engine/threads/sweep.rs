@@ -156,7 +156,7 @@ impl Tile<'_> {
                 // SAFETY: the run is a radius inside the tile, and its cells are at hand, also in the mask.
                 unsafe {
                     (self.host.advance)(self.host.args as *const (), &run, [&current, &previous], &mut next);
-                    if sweep.banks.mask != 0 {
+                    if sweep.banks.masked {
                         let mask = std::slice::from_raw_parts(
                             (sweep.banks.mask + sweep.offset(index) as u64) as *const u8,
                             run.len,
@@ -193,7 +193,9 @@ impl Tile<'_> {
 
     unsafe fn store(&self, owned: &Region, halos: [i32; 3]) {
         let (banks, [_, planes, rows]) = (&self.host.sweep.banks, self.strides());
-        for (copy, bank) in [(0, banks.next), (2, banks.before_next)].into_iter().filter(|level| level.1 != 0) {
+        for (copy, bank) in
+            [(0, banks.next), (2, banks.before_next)].into_iter().take(1 + usize::from(banks.writes_before))
+        {
             for index in owned[0].clone().flat_map(|z| owned[1].clone().map(move |y| [z, y, owned[2].start])) {
                 let [z, y, x] = from_fn(|axis| (index[axis] - owned[axis].start + halos[axis]) as usize);
                 for (field, bytes) in self.bytes(z * planes + y * rows + x, owned[2].len()).enumerate() {

@@ -2,24 +2,26 @@
 
 use crate::args::Banks;
 use crate::rule::State;
-use crate::simt::{Global, backend::advance_once as advance};
+use crate::simt::Global;
 
 impl Banks {
-    /// The same arrays of `T`, from `offset` on.
+    /// The same arrays of `T`, from `cells` and then `bytes` further on.
     #[inline(always)]
-    pub(super) fn shifted<T>(&self, offset: i64) -> Self {
-        let bytes = offset * size_of::<T>() as i64;
-        let optional = |address: u64, bytes: i64| if address == 0 { 0 } else { advance(address, bytes) };
+    pub(super) fn shifted<T>(&self, cells: i64, bytes: u32) -> Self {
+        let shift = |address: u64, size: usize| {
+            let own = bytes / (size_of::<T>() / size) as u32;
+            Global::<u8>::at(address).advance_once(cells * size as i64).offset(own.into()).address()
+        };
         let mut coefficients = self.coefficients;
         for array in 0..coefficients.len() {
-            coefficients[array] = advance(coefficients[array], bytes);
+            coefficients[array] = shift(coefficients[array], size_of::<T>());
         }
         Self {
-            current: advance(self.current, bytes),
-            previous: advance(self.previous, bytes),
-            next: advance(self.next, bytes),
-            before_next: optional(self.before_next, bytes),
-            mask: optional(self.mask, offset),
+            current: shift(self.current, size_of::<T>()),
+            previous: shift(self.previous, size_of::<T>()),
+            next: shift(self.next, size_of::<T>()),
+            before_next: shift(self.before_next, size_of::<T>()),
+            mask: shift(self.mask, 1),
             coefficients,
             ..*self
         }
@@ -54,7 +56,7 @@ impl Banks {
             // SAFETY: the cell is in bounds, and no other thread has it.
             unsafe {
                 self.cell(self.next, field, offset).write(next.field(field));
-                if levels == 2 && self.before_next != 0 {
+                if levels == 2 && self.writes_before {
                     self.cell(self.before_next, field, offset).write(before.field(field));
                 }
             }
@@ -68,6 +70,17 @@ impl Banks {
         }
     }
 
+    /// Prefetches the level before and the coefficients, as far as the rule has them.
+    #[inline(always)]
+    pub(super) fn prefetch_others<S: State>(&self, levels: usize, coefficients: usize, offset: i64) {
+        if levels == 2 {
+            self.prefetch::<S>(self.previous, offset);
+        }
+        for array in 0..coefficients {
+            self.prefetch::<S::Cell>(self.coefficients[array], offset);
+        }
+    }
+
     #[inline(always)]
     pub(super) unsafe fn coefficient<T: Copy>(&self, array: usize, offset: i64) -> T {
         // SAFETY: the cell is in the array or its padding, and nothing writes it.
@@ -77,7 +90,7 @@ impl Banks {
     #[inline(always)]
     pub(super) unsafe fn is_masked(&self, offset: i64) -> bool {
         // SAFETY: the cell is in bounds, and nothing writes it.
-        self.mask != 0 && unsafe { Global::<u8>::at(self.mask).offset(offset).read_constant() } != 0
+        self.masked && unsafe { Global::<u8>::at(self.mask).offset(offset).read_constant() } != 0
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ mod banks;
 pub mod direct;
 pub mod line;
 mod quads;
+mod seat;
 pub mod sheet;
 pub mod slab;
 pub mod tile;

@@ -31,7 +31,7 @@ impl Banks {
             // SAFETY: the quad is in bounds and aligned, and no other thread has it.
             unsafe {
                 self.cell::<S::Cell>(self.next, field, offset).lanes().write(cells(next));
-                if levels == 2 && self.before_next != 0 {
+                if levels == 2 && self.writes_before {
                     self.cell::<S::Cell>(self.before_next, field, offset).lanes().write(cells(before));
                 }
             }

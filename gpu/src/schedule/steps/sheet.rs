@@ -4,8 +4,8 @@
 //! one radius higher. Cells of other lanes come by shuffle, so there is no shared memory and no barrier.
 
 use super::quads::{Quad, beside};
-use crate::args::{Buffers, QUAD, Sweep, SweepArgs};
-use crate::rule::{Around, Cell, Rule, State, Traits};
+use crate::args::{Buffers, QUAD, SweepArgs};
+use crate::rule::{Around, Rule, State, Traits};
 use crate::simt::{WARP, thread, warp};
 use crate::tuning::{SHEET_MOST_ROWS, SHEET_PREFETCH_ROWS, SHEET_WARPS, sheet_depth};
 
@@ -50,7 +50,7 @@ type Kept<S> = [Wide<S>; SHEET_MOST_ROWS];
 
 /// # Safety
 /// Every lane of the warp calls this.
-#[inline(always)]
+#[inline]
 unsafe fn add_to_sums<R: Rule<2>>(
     rule: &R,
     kept: &mut Kept<R::State>,
@@ -86,7 +86,7 @@ unsafe fn add_to_sums<R: Rule<2>>(
 ///
 /// # Safety
 /// Every lane of the warp calls this, for a quad at hand.
-#[inline(always)]
+#[inline]
 unsafe fn apply<R: Rule<2>>(
     SweepArgs { sweep, rule }: &SweepArgs<R>,
     kept: &mut Kept<R::State>,
@@ -127,17 +127,6 @@ unsafe fn apply<R: Rule<2>>(
     Passing { row, before: middle(&window[R::RADIUS]), previous: middle(&window[0]) }
 }
 
-/// Starts bringing a quad of every array into the cache.
-#[inline(always)]
-fn prefetch<R: Rule<2>>(Sweep { banks, .. }: &Sweep, offset: i64) {
-    for level in 0..R::LEVELS {
-        banks.prefetch::<R::State>([banks.current, banks.previous][level], offset);
-    }
-    for array in 0..R::COEFFICIENTS {
-        banks.prefetch::<Cell<R, 2>>(banks.coefficients[array], offset);
-    }
-}
-
 /// With `FULL`, the sweep is as deep as the registers allow, and the stages overlap with no branch between them.
 #[inline(always)]
 unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
@@ -165,7 +154,9 @@ unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
             for turn in 0..turns {
                 let mut passing = Passing { row: ahead[turn], before: zeros, previous: zeros };
                 ahead[turn] = banks.read_quad(banks.current, at(bottom.min(y + turns as i32)));
-                prefetch::<R>(sweep, at(bottom.min(y + SHEET_PREFETCH_ROWS)));
+                let early = at(bottom.min(y + SHEET_PREFETCH_ROWS));
+                banks.prefetch::<R::State>(banks.current, early);
+                banks.prefetch_others::<R::State>(R::LEVELS, R::COEFFICIENTS, early);
                 if R::LEVELS == 2 {
                     passing.previous = banks.read_quad(banks.previous, at(top.max(y - radius)));
                 }

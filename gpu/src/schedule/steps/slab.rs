@@ -3,16 +3,14 @@
 //! Each step is a stage that keeps `2 * RADIUS` planes in registers, a short column of cells to each thread. Only its
 //! middle plane goes through shared memory. Steps are fused at a radius of 1, where a cell's mirror image is itself.
 
-use crate::args::{Buffers, SweepArgs};
+use super::seat::{MOST_SEEN, Seat};
+use crate::args::{Banks, Buffers, MOST_COEFFICIENTS, Sweep, SweepArgs};
 use crate::rule::{Around, Cell, Rule, State, Traits};
 use crate::simt::{Shared, thread};
 use crate::tuning::{
-    SLAB_COLUMNS, SLAB_MOST_PLANES, SLAB_PATCH, SLAB_PREFETCH_PLANES, slab_depth, slab_rows, slab_threads,
+    SLAB_COLUMNS, SLAB_MOST_PLANES, SLAB_PATCH, SLAB_PREFETCH_PLANES, slab_copies, slab_depth, slab_rows, slab_threads,
 };
 use core::marker::PhantomData;
-
-/// The most rows that a thread looks at: its own, and a radius above and below.
-const MOST_SEEN: usize = SLAB_PATCH + SLAB_MOST_PLANES;
 
 /// The planes from the one that is prefetched to the one that the last stage gives.
 const IN_HAND: usize = SLAB_PREFETCH_PLANES + SLAB_MOST_PLANES / 2 + 1;
@@ -26,190 +24,180 @@ impl<R: Rule<3>> thread::Bounds for Size<R> {
     const BLOCKS: u32 = 1;
 }
 
-/// Where a thread's cells are, in every plane.
-struct Seat {
-    /// Its first cell in the tile.
-    slot: u32,
-    /// The cells at hand that its own stand for.
-    x: i32,
-    y: [i32; SLAB_PATCH],
-    /// The places in the tile of the column that it looks at, from one radius above its own cells.
-    seen: [u32; MOST_SEEN],
-    /// Whether some of its rows lie beyond a reflecting edge, and go stale. Their mirror images are read instead.
-    mirrored: bool,
-    /// One bit for each row.
-    free: u32,
-    owned: u32,
+/// The arrays from one cell on. A plane's address is the same for all threads, so a cell's costs one addition.
+#[inline(always)]
+fn at<R: Rule<3>>(sweep: &Sweep, plane: i32, offset: u32) -> Banks {
+    sweep
+        .banks
+        .shifted::<Cell<R, 3>>((u64::from(plane as u32) * u64::from(sweep.spans[0].stride as u32)) as i64, offset)
 }
 
-impl Seat {
-    #[inline(always)]
-    fn new<R: Rule<3>>(SweepArgs { sweep, .. }: &SweepArgs<R>, owned: &[core::ops::Range<i32>; 3], halo: i32) -> Self {
-        let (radius, id) = (R::RADIUS as i32, thread::thread_idx_x() as i32);
-        let sizes = [0, const { slab_rows(Traits::of::<R, 3>()) }, SLAB_COLUMNS];
-        let (top, column) = (id / SLAB_COLUMNS * SLAB_PATCH as i32, id % SLAB_COLUMNS);
-        // The cell at hand that a place in the tile stands for, and the place where its neighbours are.
-        let locate = |axis: usize, place: i32| {
-            let (span, first) = (&sweep.spans[axis], owned[axis].start - halo);
-            let wanted = (first + place).min(owned[axis].end + halo - 1);
-            let index = span.source(wanted);
-            (index, if span.wraps { wanted } else { index } - first)
-        };
-        let (x, seen_column) = locate(2, column);
-        let seen_column = seen_column.min(sizes[2] - 1 - radius).max(radius);
-        let slot = (top * SLAB_COLUMNS + column) as u32;
-        let mut seat = Self { slot, x, y: [0; SLAB_PATCH], seen: [0; MOST_SEEN], mirrored: false, free: 0, owned: 0 };
+/// A place in the shared plane of one stage and field.
+#[inline(always)]
+fn tile<R: Rule<3>>(copy: u32, stage: usize, field: usize, place: u32) -> Shared<Cell<R, 3>> {
+    let cells = const { slab_rows(Traits::of::<R, 3>()) * SLAB_COLUMNS } as u32;
+    let first = copy * const { slab_depth(Traits::of::<R, 3>()) * R::State::FIELDS } as u32 * cells;
+    Shared::dynamic().offset(first).offset(place).offset((stage * R::State::FIELDS + field) as u32 * cells)
+}
+
+/// What a stage needs, beside the shared plane, to give a thread's cells of one plane.
+struct Inputs<S: State> {
+    /// Of the plane at hand.
+    index: i32,
+    /// Which copy of the shared planes is in use.
+    copy: u32,
+    /// The thread's cells, from one radius before that plane to one after.
+    window: [Patch<S>; SLAB_MOST_PLANES + 1],
+    previous: Patch<S>,
+    /// The cells' own coefficients, for the first stage. They come from afar, so their loads start early.
+    given: [Patch<S::Cell>; MOST_COEFFICIENTS],
+}
+
+/// # Safety
+/// The stage's shared plane is written, and stays as it is.
+#[inline]
+unsafe fn apply<R: Rule<3>>(
+    args: &SweepArgs<R>,
+    seat: &Seat,
+    stage: usize,
+    inputs: &Inputs<R::State>,
+) -> Patch<R::State> {
+    let (SweepArgs { sweep, rule }, Inputs { index, copy, window, previous, given }) = (args, inputs);
+    let (radius, centre) = (R::RADIUS as i32, window[R::RADIUS]);
+    // SAFETY: a seat's places lie in the tile, a radius from its sides, and its offsets in the plane.
+    unsafe {
+        let shared = |place: u32| R::State::from_fn(|field| tile::<R>(*copy, stage, field, place).read());
+        let (mut column, mut free, mut next) = ([R::State::zero(); MOST_SEEN], seat.free, centre);
         for i in 0..SLAB_PATCH + 2 * R::RADIUS {
-            let row = (top + i as i32 - radius).min(sizes[1] - 1).max(0);
-            let (y, seen_row) = locate(1, row);
-            seat.seen[i] = (seen_row * SLAB_COLUMNS + seen_column) as u32;
-            if let Some(own) = i.checked_sub(R::RADIUS).filter(|&own| own < SLAB_PATCH) {
-                let is_owned = owned[1].contains(&(owned[1].start - halo + row))
-                    && owned[2].contains(&(owned[2].start - halo + column));
-                seat.y[own] = y;
-                seat.mirrored |= seen_row != row;
-                seat.free |= u32::from(sweep.spans[1].is_free(y) && sweep.spans[2].is_free(x)) << own;
-                seat.owned |= u32::from(is_owned) << own;
+            column[i] = match i.checked_sub(R::RADIUS).filter(|&own| own < SLAB_PATCH) {
+                Some(own) => centre[own],
+                _ => shared(seat.seen[i]),
+            };
+        }
+        if stage > 0 && seat.images != 0 {
+            for (i, away) in thread::opaque(seat.images).to_le_bytes().into_iter().enumerate() {
+                column[i + R::RADIUS] =
+                    shared(seat.seen[i + R::RADIUS].wrapping_add_signed(i32::from(away as i8) * SLAB_COLUMNS));
             }
         }
-        seat
+        if sweep.banks.masked {
+            for i in 0..SLAB_PATCH {
+                free &= !(u32::from(at::<R>(sweep, *index, seat.offsets[i]).is_masked(0)) << i);
+            }
+        }
+        for i in 0..SLAB_PATCH {
+            let state = rule.next(&Around::new(
+                previous[i],
+                sweep.position([*index, seat.y[i], seat.x]),
+                sweep.step + stage as u64,
+                #[inline(always)]
+                |away| match away {
+                    [dz, 0, 0] => window[(radius + dz) as usize][i],
+                    [_, dy, 0] => column[(i as i32 + radius + dy) as usize],
+                    [_, _, dx] => shared(seat.seen[i + R::RADIUS].wrapping_add_signed(dx)),
+                },
+                #[inline(always)]
+                |array, away| match (stage, away) {
+                    (0, [0, 0, 0]) => given[array][i],
+                    _ => at::<R>(sweep, *index, seat.offsets[i]).coefficient(array, sweep.offset(away)),
+                },
+                #[inline(always)]
+                |item| sweep.banks.table_item(item),
+            ));
+            next[i] = if free >> i & 1 != 0 { state } else { centre[i] };
+        }
+        next
     }
 }
 
 pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
     thread::launch_bounds_of::<Size<R>>();
-    let SweepArgs { sweep, rule } = args;
-    let (banks, span, traits) = (&sweep.banks, &sweep.spans[0], const { Traits::of::<R, 3>() });
+    let (sweep, span) = (&args.sweep, &args.sweep.spans[0]);
     let (stages, planes, radius) = (const { slab_depth(Traits::of::<R, 3>()) }, 2 * R::RADIUS, R::RADIUS as i32);
     let depth = if stages == 1 { 1 } else { sweep.depth };
     let (owned, halo) = (sweep.zones[0].owned::<3>(thread::block_idx_x()), depth * radius);
-    let seat = Seat::new(args, &owned, halo);
-    // A plane's address is the same for all threads, so a cell's costs each of them one multiply-add.
-    let at = seat.y.map(|y| i64::from(thread::opaque((y * sweep.spans[1].stride as i32 + seat.x) as u32)));
-    let banks_at = |z: i32| banks.shifted::<Cell<R, 3>>(i64::from(z) * span.stride);
-    let tile = |stage: usize, field: usize, place: u32| {
-        let cells = (slab_rows(traits) * SLAB_COLUMNS) as u32;
-        Shared::<Cell<R, 3>>::dynamic().offset(place).offset((stage * R::State::FIELDS + field) as u32 * cells)
-    };
+    let seat = Seat::new(const { Traits::of::<R, 3>() }, sweep, &owned, halo);
+    // With no stage after the first, only owned cells need results.
+    let busy = stages > 1 || seat.owned != 0;
     // Stages past the sweep's depth only pass their planes on. A rule of two levels has at most one such stage.
     let (first, last, delay) = (owned[0].start - halo, owned[0].end + halo - 1, stages as i32 * radius);
 
+    // The planes at hand that stand for those from `z + SLAB_PREFETCH_PLANES` downwards.
+    let mut indices = [span.source(first); IN_HAND];
+    for i in 0..SLAB_PREFETCH_PLANES - 1 {
+        indices[i] = span.source(last.min(first + (SLAB_PREFETCH_PLANES - 1 - i) as i32));
+    }
     let zeros: Patch<R::State> = [State::zero(); SLAB_PATCH];
-    let (mut kept, mut ahead) = ([zeros; SLAB_MOST_PLANES], zeros);
-    // SAFETY: every index comes from `source`, and every place lies in the tile. All threads take every plane. Each
-    // writes only its own slots and cells, and barriers part those writes from the reads.
+    // SAFETY: every plane comes from `source`. All threads take every plane. Each writes only its own slots and cells,
+    // and barriers part those writes from the reads.
     unsafe {
-        // The planes at hand that stand for those from `z + SLAB_PREFETCH_PLANES` downwards.
-        let mut indices = [span.source(first); IN_HAND];
-        for i in 0..SLAB_PREFETCH_PLANES - 1 {
-            indices[i] = span.source(last.min(first + (SLAB_PREFETCH_PLANES - 1 - i) as i32));
-        }
-        for i in 0..SLAB_PATCH {
-            ahead[i] = banks.read(banks_at(indices[IN_HAND - 1]).current, at[i]);
-        }
+        let mut kept = [zeros; SLAB_MOST_PLANES];
         for z in first..owned[0].end + delay {
             for i in (1..IN_HAND).rev() {
                 indices[i] = indices[i - 1];
             }
             indices[0] = span.source(last.min(z + SLAB_PREFETCH_PLANES as i32));
-            let (mut plane, mut before, mut previous) = (ahead, zeros, zeros);
-            let (following, early) = (banks_at(indices[SLAB_PREFETCH_PLANES - 1]), banks_at(indices[0]));
+            let (mut plane, mut before, mut previous) = (zeros, zeros, zeros);
+            let mut given = [[State::zero(); SLAB_PATCH]; MOST_COEFFICIENTS];
+            // These come from the cache while the threads meet at the barriers.
             for i in 0..SLAB_PATCH {
-                ahead[i] = banks.read(following.current, at[i]);
-                banks.prefetch::<R::State>(early.current, at[i]);
+                let cell = at::<R>(sweep, indices[SLAB_PREFETCH_PLANES], seat.offsets[i]);
+                plane[i] = cell.read(cell.current, 0);
             }
-            if R::LEVELS == 2 || R::COEFFICIENTS > 0 {
-                let (middle, early) =
-                    (banks_at(indices[SLAB_PREFETCH_PLANES + R::RADIUS]), banks_at(indices[R::RADIUS]));
+            let [early, beside] = [0, R::RADIUS].map(|age| at::<R>(sweep, indices[age], seat.scout));
+            early.prefetch::<R::State>(early.current, 0);
+            if busy {
+                beside.prefetch_others::<R::State>(R::LEVELS, R::COEFFICIENTS, 0);
                 for i in 0..SLAB_PATCH {
-                    if stages == 1 && seat.owned >> i & 1 == 0 {
-                        continue;
-                    }
-                    previous[i] = middle.read_previous(R::LEVELS, at[i]);
-                    if R::LEVELS == 2 {
-                        banks.prefetch::<R::State>(early.previous, at[i]);
-                    }
+                    let cell = at::<R>(sweep, indices[SLAB_PREFETCH_PLANES + R::RADIUS], seat.offsets[i]);
+                    previous[i] = cell.read_previous(R::LEVELS, 0);
                     for array in 0..R::COEFFICIENTS {
-                        banks.prefetch::<Cell<R, 3>>(early.coefficients[array], at[i]);
+                        given[array][i] = cell.read(cell.coefficients[array], 0);
                     }
                 }
             }
 
-            thread::sync_threads(); // Slower threads may still be reading the planes before.
+            let copies = const { slab_copies(Traits::of::<R, 3>()) };
+            let copy = z as u32 % copies;
+            if copies == 1 {
+                thread::sync_threads(); // Slower threads may still be reading the planes before.
+            }
             for stage in 0..stages {
-                for (i, field) in (0..SLAB_PATCH * R::State::FIELDS).map(|n| (n % SLAB_PATCH, n / SLAB_PATCH)) {
+                for n in 0..SLAB_PATCH * R::State::FIELDS {
+                    let (i, field) = (n % SLAB_PATCH, n / SLAB_PATCH);
                     let cell = kept[stage * planes + R::RADIUS][i].field(field);
-                    tile(stage, field, seat.slot).offset(i as u32 * SLAB_COLUMNS as u32).write(cell);
+                    tile::<R>(copy, stage, field, seat.slot).offset(i as u32 * SLAB_COLUMNS as u32).write(cell);
                 }
             }
             thread::sync_threads(); // Neighbours are about to read what this thread wrote.
 
             for stage in 0..stages {
-                let mut window = [plane; SLAB_MOST_PLANES + 1];
-                for age in 0..planes {
-                    window[age] = kept[stage * planes + age];
-                }
-                for age in 0..planes {
-                    kept[stage * planes + age] = window[age + 1];
-                }
-                let (wanted, centre) = (z - (stage as i32 + 1) * radius, window[R::RADIUS]);
-                let (earlier, oldest) = (previous, window[0]);
-                (plane, before, previous) = (centre, centre, oldest);
                 let index = indices[SLAB_PREFETCH_PLANES + (stage + 1) * R::RADIUS];
+                let (wanted, centre) = (z - (stage as i32 + 1) * radius, kept[stage * planes + R::RADIUS]);
+                if stage > 0 && !span.wraps && (wanted == 0 || wanted == span.len - 1) {
+                    // Without this, the compiler would turn the branch into selections that every plane pays for.
+                    let wanted = thread::opaque(wanted as u32) as i32;
+                    kept[stage * planes] = if wanted == 0 { centre } else { kept[stage * planes] };
+                    plane = if wanted == span.len - 1 { centre } else { plane };
+                }
+                let mut inputs = Inputs { index, copy, window: [plane; _], previous, given };
+                for age in (0..planes).rev() {
+                    inputs.window[age] = kept[stage * planes + age];
+                    kept[stage * planes + age] = inputs.window[age + 1];
+                }
+                (plane, before, previous) = (centre, centre, inputs.window[0]);
                 let filled = wanted >= first + (stage as i32 + 1) * radius;
-                // With no stage after it, only owned cells matter.
-                if !(filled & span.is_free(index) & ((stage as i32) < depth) & (stages > 1 || seat.owned != 0)) {
-                    continue;
-                }
-                if stage > 0 && !span.wraps {
-                    window[0] = if wanted == 0 { centre } else { window[0] };
-                    window[2] = if wanted == span.len - 1 { centre } else { window[2] };
-                }
-
-                let shared = |place: u32| {
-                    R::State::from_fn(
-                        #[inline(always)]
-                        |field| tile(stage, field, place).read(),
-                    )
-                };
-                let mut column = [R::State::zero(); MOST_SEEN];
-                for i in 0..SLAB_PATCH + planes {
-                    column[i] = match i.checked_sub(R::RADIUS).filter(|&own| own < SLAB_PATCH) {
-                        Some(own) if stage == 0 || !seat.mirrored => centre[own],
-                        _ => shared(seat.seen[i]),
-                    };
-                }
-                let (here, mut free) = (banks_at(index), seat.free);
-                if banks.mask != 0 {
-                    for i in 0..SLAB_PATCH {
-                        free &= !(u32::from(here.is_masked(at[i])) << i);
-                    }
-                }
-                for i in 0..SLAB_PATCH {
-                    let next = rule.next(&Around::new(
-                        earlier[i],
-                        sweep.position([index, seat.y[i], seat.x]),
-                        sweep.step + stage as u64,
-                        #[inline(always)]
-                        |away| match away {
-                            [dz, 0, 0] => window[(radius + dz) as usize][i],
-                            [_, dy, 0] => column[(i as i32 + radius + dy) as usize],
-                            [_, _, dx] => shared(seat.seen[i + R::RADIUS].wrapping_add_signed(dx)),
-                        },
-                        #[inline(always)]
-                        |array, away| here.coefficient(array, at[i] + sweep.offset(away)),
-                        #[inline(always)]
-                        |item| banks.table_item(item),
-                    ));
-                    plane[i] = if free >> i & 1 != 0 { next } else { centre[i] };
+                if filled & span.is_free(index) & ((stage as i32) < depth) & busy {
+                    plane = apply(args, &seat, stage, &inputs);
                 }
             }
-            if z - delay >= owned[0].start {
-                let finished = banks_at(z - delay);
-                for i in 0..SLAB_PATCH {
-                    if seat.owned >> i & 1 != 0 {
-                        finished.write(R::LEVELS, at[i], plane[i], before[i]);
-                    }
+            let wanted = if z - delay >= owned[0].start { seat.owned } else { 0 };
+            for i in 0..SLAB_PATCH {
+                let cell = at::<R>(sweep, z - delay, seat.offsets[i]);
+                // A single step leaves the level before where it is.
+                let levels = if stages > 1 { R::LEVELS } else { 1 };
+                if wanted >> i & 1 != 0 {
+                    cell.write(levels, 0, plane[i], before[i]);
                 }
             }
         }

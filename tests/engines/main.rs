@@ -11,8 +11,10 @@ mod huge;
 mod images;
 mod lessons;
 mod library;
+mod physics;
 mod reductions;
 mod requests;
+mod steps;
 
 use libtest_mimic::{Arguments, Trial};
 use proptest::prelude::*;
@@ -40,11 +42,14 @@ trait Case: Debug + Send + Sync {
     fn check(&self, device: &Device) -> Outcome;
 }
 
+fn seed() -> u64 {
+    std::env::var("RUSTENCIL_SEED").map_or(1, |seed| seed.parse().expect("RUSTENCIL_SEED is a number"))
+}
+
 fn runner(cases: u32) -> TestRunner {
-    let seed = std::env::var("RUSTENCIL_SEED").map_or(1, |seed| seed.parse().expect("RUSTENCIL_SEED is a number"));
     TestRunner::new(Config {
         cases,
-        rng_seed: RngSeed::Fixed(seed),
+        rng_seed: RngSeed::Fixed(seed()),
         failure_persistence: None,
         max_shrink_time: 20_000,
         ..Config::default()
@@ -81,9 +86,15 @@ static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(||
 });
 
 fn kernel(name: &str, device: &Device) -> Outcome {
+    if name == "multigrid_f64" {
+        return physics::poisson_matches_the_cpu(device);
+    }
+    let mut cases: Vec<Arc<dyn Case>> = match steps::cases_for(name, device) {
+        Some(cases) => cases.into_iter().map(|case| Arc::new(case) as _).collect(),
+        None => BY_KERNEL.get(name).cloned().unwrap_or_default(),
+    };
     // A device with other limits plans a few cases differently.
-    let cases: Vec<_> =
-        BY_KERNEL.get(name).into_iter().flatten().filter(|case| case.kernels(device).contains(&name)).collect();
+    cases.retain(|case| case.kernels(device).contains(&name));
     assert!(!cases.is_empty(), "no test reaches this kernel on {device}");
     for case in cases {
         case.check(device).map_err(|error| format!("{error}\n{case:?}"))?;
@@ -122,6 +133,11 @@ impl Suite {
         self
     }
 
+    fn steps(mut self, cases: u32) -> Self {
+        self.add("random::steps", move |device| property(cases, steps::case(), device));
+        self.group("physics", physics::QUICK)
+    }
+
     fn kernels(mut self) -> Self {
         rustencil_gpu::entry::all()
             .for_each(|entry| self.add(&format!("kernel::{}", entry.name), |device| kernel(entry.name, device)));
@@ -134,15 +150,27 @@ impl Suite {
 }
 
 fn main() {
-    // With so small a cache, small images are prefetched as large ones are on a GPU.
-    let limits = Limits { cache_bytes: 128 << 10, ..Limits::default() };
+    // With so small a cache, small images are prefetched as large ones are on a GPU, and small grids keep one
+    // multiprocessor busy.
+    let limits = Limits { cache_bytes: 128 << 10, multiprocessors: 1, ..Limits::default() };
     let suites = [
-        Suite::new("cpu", Ok(Device::cpu())).fixed().random(3000).group("lesson", lessons::ON_CPU),
-        Suite::new("emulator", Ok(Device::emulator_with(limits))).fixed().random(600).kernels(),
+        Suite::new("cpu", Ok(Device::cpu()))
+            .fixed()
+            .random(3000)
+            .steps(1500)
+            .group("physics", physics::LONG)
+            .group("lesson", lessons::ON_CPU),
+        Suite::new("emulator", Ok(Device::emulator_with(limits))).fixed().random(600).steps(200).kernels(),
         // Small arrays meet these limits as huge ones meet a GPU's.
         Suite::new("cramped", Ok(Device::emulator_with(Limits { blocks: 3, shared_bytes: 9000, ..limits })))
             .random(200),
-        Suite::new("cuda", Device::cuda(0)).fixed().random(1500).kernels().group("huge", huge::TESTS),
+        Suite::new("cuda", Device::cuda(0))
+            .fixed()
+            .random(1500)
+            .steps(400)
+            .group("physics", physics::LONG)
+            .kernels()
+            .group("huge", huge::TESTS),
     ];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flat_map(|suite| suite.trials).collect()).exit();
 }

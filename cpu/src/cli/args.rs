@@ -1,6 +1,6 @@
 //! The grammar of the command line.
 
-use super::{bench, demo, devices::Choice};
+use super::{bench, demo, devices::Choice, simulate::Simulation};
 use crate::io::parse_number;
 use crate::{Align, DType, Mode, Nan, Scalar};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -12,10 +12,11 @@ const EXAMPLES: &str = "Examples:
   stencil gaussian volume.npy --sigma 1,2,2 -o smooth.npy
   stencil correlate signal.npy --weights -1,0,1 -o slope.npy
   stencil sub image.npy --with dark.npy --dtype f32 -o clean.npy
+  stencil heat --shape 200,200 --side 0:low=fixed:100 --steps 20000 --snapshots plate.gif
 
 With no command, it runs the stencil demo.";
 
-/// Stencil filters on an NVIDIA GPU, or on the CPU where there is none
+/// Stencil filters and simulations on an NVIDIA GPU, or on the CPU where there is none
 #[derive(Parser)]
 #[command(name = "stencil", version, after_help = EXAMPLES)]
 pub struct Arguments {
@@ -46,6 +47,8 @@ pub struct Run {
 pub enum Command {
     #[command(flatten)]
     Operation(Box<Operation>),
+    #[command(flatten)]
+    Simulation(Box<Simulation>),
     /// Print an array's shape, type, range, mean, norms and NaN count
     Info {
         /// An NPY or CSV file
@@ -231,7 +234,7 @@ pub struct WindowOptions {
 }
 
 /// Parses one of the library's enums by name.
-fn one_of<T: Copy + Send + Sync + 'static>(
+pub fn one_of<T: Copy + Send + Sync + 'static>(
     choices: impl IntoIterator<Item = (&'static str, T)>,
 ) -> impl TypedValueParser<Value = T> {
     let choices: Vec<_> = choices.into_iter().collect();

@@ -10,14 +10,7 @@ use std::path::Path;
 
 pub fn run(operation: &Operation, run: &Run, out: &mut dyn Write) -> Result<(), Failure> {
     let step = request::translate(operation, run)?;
-    let unknown = |path: &Path| {
-        Failure::Usage(format!("cannot tell a format from the name {}; end it in .npy or .csv", path.display()))
-    };
-    let target = run
-        .output
-        .as_deref()
-        .map(|path| Format::of(path).map(|format| (path, format)).ok_or_else(|| unknown(path)))
-        .transpose()?;
+    let target = target(run)?;
     let input = Input::read(step.input, run.column.as_deref(), &devices::open(run.device)?)?;
     let second_file = matches!(step.request, Request::Arithmetic(_, with) if Path::new(with).is_file());
     match (&run.column, input.doubt()) {
@@ -51,6 +44,17 @@ pub fn run(operation: &Operation, run: &Run, out: &mut dyn Write) -> Result<(), 
         Some((path, format)) => Ok(input.save(&output, path, format)?),
         None => Ok(input.write_text(&output, out)?),
     }
+}
+
+/// The result's file and its format, unless it goes to standard output.
+pub fn target(run: &Run) -> Result<Option<(&Path, Format)>, Failure> {
+    let unknown = |path: &Path| {
+        Failure::Usage(format!("cannot tell a format from the name {}; end it in .npy or .csv", path.display()))
+    };
+    run.output
+        .as_deref()
+        .map(|path| Format::of(path).map(|format| (path, format)).ok_or_else(|| unknown(path)))
+        .transpose()
 }
 
 /// The row that the first result belongs to, when a `valid` window has dropped some.

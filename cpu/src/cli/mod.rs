@@ -7,6 +7,7 @@ mod devices;
 mod info;
 mod job;
 mod request;
+mod simulate;
 
 use crate::io::{Cause, FileError};
 use args::{Arguments, Command};
@@ -82,6 +83,7 @@ fn dispatch(Arguments { command, run }: &Arguments, out: &mut dyn Write) -> Resu
     let for_files = run.output.is_some() || run.column.is_some() || run.nodata.is_some();
     match command {
         Some(Command::Operation(operation)) => job::run(operation, run, out),
+        Some(Command::Simulation(simulation)) => simulate::run(simulation, run, out),
         Some(Command::Info { input }) => info::print(input, run, out),
         _ if for_files => {
             Err(Failure::Usage("-o, --column and --nodata need an operation, such as `mean FILE`".into()))

@@ -100,7 +100,7 @@ fn window(args: &Sized) -> Result<Window, Failure> {
 }
 
 /// The value of an option that is numbers, or a file of them.
-fn numbers(option: &str, text: &str) -> Result<Weights, Failure> {
+pub fn numbers(option: &str, text: &str) -> Result<Weights, Failure> {
     let path = Path::new(text);
     match io::parse_rows(text) {
         Ok(weights) => Ok(weights),

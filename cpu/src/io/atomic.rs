@@ -3,7 +3,8 @@
 use super::Cause;
 use std::fs::{self, OpenOptions};
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
 
 /// Writes a temporary file beside `path`, and renames it when it is complete and on disk.
 pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<(), Cause> {
@@ -17,13 +18,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cau
         // A pipe or a device must not be replaced by a file, and a folder gives the right error here.
         return fill(&OpenOptions::new().write(true).open(path)?);
     }
-    // Through a link, it is the target that is replaced.
-    let dangling = || fs::read_link(path).map(|target| path.with_file_name(target));
-    let path = fs::canonicalize(path).or_else(|_| dangling()).unwrap_or_else(|_| path.into());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Made like any new file, where `tempfile` by itself would make it private.
-    let create = |name: &Path| OpenOptions::new().write(true).create_new(true).open(name);
-    let temporary = tempfile::Builder::new().prefix(".stencil-").make_in(folder, create)?;
+    let (path, temporary) = beside(path)?;
     if let Some(old) = old {
         temporary.as_file().set_permissions(old.permissions())?;
     }
@@ -31,6 +26,27 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cau
     temporary.as_file().sync_all()?;
     temporary.persist(&path).map_err(|error| error.error)?;
     Ok(())
+}
+
+/// The file that `path` stands for, and a new one in its folder.
+fn beside(path: &Path) -> Result<(PathBuf, NamedTempFile), Cause> {
+    // Through a link, it is the target that is replaced.
+    let dangling = || fs::read_link(path).map(|target| path.with_file_name(target));
+    let path = fs::canonicalize(path).or_else(|_| dangling()).unwrap_or_else(|_| path.into());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Made like any new file, where `tempfile` by itself would make it private.
+    let create = |name: &Path| OpenOptions::new().write(true).create_new(true).open(name);
+    let temporary = tempfile::Builder::new().prefix(".stencil-").make_in(folder, create)?;
+    Ok((path, temporary))
+}
+
+/// Fails as [`replace`] would for want of a place, and changes nothing.
+pub fn rehearse(path: &Path) -> Result<(), Cause> {
+    match fs::metadata(path) {
+        Ok(old) if old.is_dir() => Err(std::io::Error::from(std::io::ErrorKind::IsADirectory).into()),
+        Ok(old) if !old.is_file() => Ok(()),
+        _ => beside(path).map(drop),
+    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 mod atomic;
 mod npy;
+pub mod npz;
+pub mod picture;
 mod table;
 mod text;
 
@@ -28,8 +30,28 @@ pub enum Cause {
     Library(#[from] crate::Error),
 }
 
-fn naming<T>(path: &Path, work: impl FnOnce() -> Result<T, Cause>) -> Result<T, FileError> {
+/// Names the file in any error of `work`.
+pub fn naming<T>(path: &Path, work: impl FnOnce() -> Result<T, Cause>) -> Result<T, FileError> {
     work().map_err(|cause| FileError { path: path.into(), cause })
+}
+
+/// Fails now if a file could not be saved there later.
+pub fn check_writable(path: &Path) -> Result<(), FileError> {
+    naming(path, || atomic::rehearse(path))
+}
+
+pub fn save_npy(path: &Path, cells: View) -> Result<(), FileError> {
+    naming(path, || atomic::replace(path, |out| npy::write(cells, out)))
+}
+
+/// The CRC-32 of an array's cells, in row-major order and the host's byte order.
+pub fn checksum(cells: View) -> Result<u32, Cause> {
+    let mut hasher = crc32fast::Hasher::new();
+    rustencil_gpu::with_dtype!(cells.dtype(), T => download::<T>(cells, |piece| {
+        hasher.update(bytemuck::cast_slice(piece));
+        Ok(())
+    }))?;
+    Ok(hasher.finalize())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +75,12 @@ impl Format {
 pub struct Input {
     pub array: Array,
     table: Option<Table>,
+}
+
+impl From<Array> for Input {
+    fn from(array: Array) -> Self {
+        Self { array, table: None }
+    }
 }
 
 impl Input {
@@ -104,7 +132,6 @@ impl Input {
 
 /// A result, and what a table needs to know to take it as a column.
 pub struct Output<'a> {
-    /// Row-major, with no gaps.
     pub cells: View<'a>,
     pub operation: &'a str,
     /// The row to which the first cell belongs. It is not 0 where a `valid` window made the result shorter.
@@ -120,9 +147,14 @@ fn pieces<T>(cells: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     (0..cells).step_by(step).map(move |start| start..cells.min(start + step))
 }
 
-/// Downloads an array piece by piece.
+/// Downloads an array piece by piece, in row-major order.
 fn download<T: crate::Element>(cells: View, mut take: impl FnMut(&[T]) -> Result<(), Cause>) -> Result<(), Cause> {
     let len = cells.layout.len();
-    let flat = cells.reshape(&[len])?;
-    pieces::<T>(len).try_for_each(|range| take(&flat.slice(0, range)?.to_vec()?))
+    if let Ok(flat) = cells.reshape(&[len]) {
+        return pieces::<T>(len).try_for_each(|range| take(&flat.slice(0, range)?.to_vec()?));
+    }
+    // An array with gaps goes by whole slices across its first axis.
+    let slices = cells.shape()[0];
+    let step = (PIECE_BYTES / size_of::<T>() / (len / slices)).max(1);
+    (0..slices).step_by(step).try_for_each(|start| take(&cells.slice(0, start..slices.min(start + step))?.to_vec()?))
 }

@@ -1,6 +1,6 @@
 //! Correlation with weights that are given at run time.
 
-use crate::rule::{Footprint, Linear, Neighbourhood, Real, Rule, State, last_axes};
+use crate::rule::{Footprint, Linear, Neighbourhood, Real, Rule, State, last_axes, unrolled};
 
 /// Room for the largest box, of 3x3x3.
 pub const SMALL_WEIGHTS: usize = 27;
@@ -27,11 +27,12 @@ impl<T: Real, const AXES: usize, const RADIUS: usize, const BOX: bool> Linear<AX
                 reach = 0;
             }
         }
-        for x in -radius..radius + 1 {
+        unrolled!(for column in 0..2 * RADIUS + 1 => {
+            let x = column as i32 - radius;
             if x.abs() <= reach {
                 sum = self.0[(middle + x) as usize].fused(cell(x), sum);
             }
-        }
+        });
         sum
     }
 }

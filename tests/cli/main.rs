@@ -1,5 +1,7 @@
 //! The `stencil` program, run as a user runs it.
 
+mod simulations;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

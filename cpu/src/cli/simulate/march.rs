@@ -1,0 +1,181 @@
+//! Takes a simulation's steps, and stops along the way to record, to check, and to listen for Ctrl-C.
+
+use super::args::Records;
+use super::checkpoint::{Checkpoint, Settings};
+use super::probes::Probes;
+use super::snapshots::Snapshots;
+use crate::cli::{Failure, tell};
+use crate::steps::SETTLE_INTERVAL;
+use crate::{Error, Stepper};
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// The field is checked about this often. That keeps the bar and Ctrl-C prompt, and costs little.
+const LOOK_PERIOD: Duration = Duration::from_millis(200);
+const DEFAULT_SNAPSHOTS: u64 = 50;
+const DEFAULT_SNAPSHOT_INTERVAL: u64 = 1000;
+
+#[derive(Clone, Copy)]
+pub struct Goal {
+    /// The last step, or with a tolerance the step at which to give up.
+    pub end: u64,
+    pub tolerance: Option<f64>,
+}
+
+/// Notes Ctrl-C, and the signal with which a batch system ends a job.
+struct Interruption(Arc<AtomicBool>, Vec<signal_hook::SigId>);
+
+impl Interruption {
+    fn listen() -> Result<Self, Failure> {
+        let flag = Arc::new(AtomicBool::new(false));
+        let hooks = [SIGINT, SIGTERM].map(|signal| signal_hook::flag::register(signal, flag.clone()));
+        let hooks = hooks.into_iter().collect::<Result<_, _>>();
+        Ok(Self(flag, hooks.map_err(|error| Failure::Failed(format!("cannot listen for Ctrl-C: {error}")))?))
+    }
+}
+
+impl Drop for Interruption {
+    fn drop(&mut self) {
+        for &hook in &self.1 {
+            signal_hook::low_level::unregister(hook);
+        }
+    }
+}
+
+/// It shows only on a terminal.
+fn progress_bar(stepper: &Stepper, goal: Goal) -> ProgressBar {
+    let template = match goal.tolerance {
+        Some(_) => "{spinner} step {pos}  {rate}  {elapsed}  {msg}",
+        None => "{wide_bar} step {pos}/{len}  {rate}  {eta} left",
+    };
+    let cells = stepper.field().layout.len() as f64;
+    let rate = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let _ = write!(out, "{:.2} GCells/s", state.per_sec() * cells / 1e9);
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are constants").with_key("rate", rate);
+    let bar = ProgressBar::new(goal.end).with_style(style).with_position(stepper.step());
+    bar.reset_eta();
+    bar.with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+struct March<'a> {
+    goal: Goal,
+    records: &'a Records,
+    settings: &'a Settings,
+    snapshots: Option<Snapshots>,
+    probes: Option<Probes>,
+    /// Whether some checkpoint belongs to this run, so that it may be resumed.
+    resumable: bool,
+}
+
+pub fn run(stepper: &mut Stepper, goal: Goal, records: &Records, settings: &Settings) -> Result<(), Failure> {
+    if stepper.step() > goal.end {
+        return Err(Failure::Usage(format!("the checkpoint is at step {}, past --steps {}", stepper.step(), goal.end)));
+    }
+    let resumable = records.resume.is_some();
+    let by_default =
+        if goal.tolerance.is_some() { DEFAULT_SNAPSHOT_INTERVAL } else { goal.end.div_ceil(DEFAULT_SNAPSHOTS).max(1) };
+    let signed = settings["operation"] == "wave";
+    Probes::check(records, stepper)?;
+    let snapshots = Snapshots::open(records, records.every.unwrap_or(by_default), signed, stepper)?;
+    let mut march = March { goal, records, settings, snapshots, probes: Probes::open(records, stepper)?, resumable };
+    let interruption = Interruption::listen()?;
+    let outcome = march.go(stepper, &interruption.0);
+    // Pictures of a run that failed show why.
+    let recorded =
+        march.flush().and_then(|()| march.snapshots.map_or(Ok(()), |snapshots| snapshots.finish(march.resumable)));
+    outcome.and(recorded)
+}
+
+impl March<'_> {
+    fn go(&mut self, stepper: &mut Stepper, interrupted: &AtomicBool) -> Result<(), Failure> {
+        let (Goal { end, tolerance }, bar) = (self.goal, progress_bar(stepper, self.goal));
+        let (mut stride, mut looked, mut change) =
+            (stepper.fused_steps(), (stepper.step(), Instant::now()), f64::INFINITY);
+        stepper.check()?;
+        if self.records.resume.is_none() {
+            self.record(stepper)?;
+        }
+        while stepper.step() < end && !tolerance.is_some_and(|tolerance| change <= tolerance) {
+            if interrupted.load(Ordering::Relaxed) {
+                drop(bar);
+                return self.break_off(stepper);
+            }
+            let intervals = [
+                tolerance.map(|_| SETTLE_INTERVAL),
+                self.snapshots.as_ref().map(|snapshots| snapshots.every),
+                self.probes.as_ref().map(|_| self.records.probe_every),
+                self.records.checkpoint_every,
+            ];
+            let events = intervals
+                .into_iter()
+                .flatten()
+                .filter_map(|every| (stepper.step() + 1).checked_next_multiple_of(every));
+            let next = events.fold(end.min(looked.0.saturating_add(stride)), u64::min);
+            let measured = tolerance.is_some() && (next == end || next.is_multiple_of(SETTLE_INTERVAL));
+            stepper.advance(next - stepper.step() - u64::from(measured))?;
+            if measured {
+                change = stepper.measure_step()?;
+                bar.set_message(format!("change {change:.2e}"));
+            }
+            if next == end || next - looked.0 == stride {
+                stepper.check()?;
+                stride = if looked.1.elapsed() < LOOK_PERIOD { stride.saturating_mul(2) } else { stride };
+                looked = (next, Instant::now());
+                bar.set_position(next);
+            }
+            self.record(stepper)?;
+            if next < end && self.records.checkpoint_every.is_some_and(|every| next.is_multiple_of(every)) {
+                self.records.checkpoint.iter().try_for_each(|path| self.save(path, stepper))?;
+            }
+        }
+        drop(bar);
+        self.records.checkpoint.iter().try_for_each(|path| self.save(path, stepper))?;
+        let step = stepper.step();
+        match tolerance {
+            Some(tolerance) if change > tolerance => Err(Error::NotConverged { step, reached: change, tolerance })?,
+            Some(_) => tell(format_args!("Steady by step {step}: it changed no cell by more than {change:.1e}.")),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, stepper: &Stepper) -> Result<(), Failure> {
+        let due = |every: u64| stepper.step().is_multiple_of(every);
+        if let Some(probes) = self.probes.as_mut().filter(|_| due(self.records.probe_every)) {
+            probes.record(stepper)?;
+        }
+        if let Some(snapshots) = self.snapshots.as_mut().filter(|snapshots| due(snapshots.every)) {
+            stepper.check()?;
+            snapshots.record(stepper)?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Failure> {
+        self.probes.iter_mut().try_for_each(Probes::flush)?;
+        self.snapshots.iter_mut().try_for_each(Snapshots::flush)
+    }
+
+    /// A field that has blown up must not replace a good checkpoint, and the records must reach as far as it does.
+    fn save(&mut self, path: &Path, stepper: &Stepper) -> Result<(), Failure> {
+        stepper.check()?;
+        self.flush()?;
+        Checkpoint::write(path, stepper, self.settings)?;
+        self.resumable = true;
+        Ok(())
+    }
+
+    fn break_off(&mut self, stepper: &Stepper) -> Result<(), Failure> {
+        let numbered = |number: u32| PathBuf::from(format!("checkpoint-{number}.npz"));
+        let unused = || (1..).map(numbered).find(|path| path.symlink_metadata().is_err());
+        let path = self.records.checkpoint.clone().or_else(unused).unwrap_or_default();
+        self.save(&path, stepper)?;
+        let (step, path) = (stepper.step(), path.display());
+        Err(Failure::Failed(format!("interrupted at step {step}; to go on, run the same command with --resume {path}")))
+    }
+}

@@ -1,0 +1,179 @@
+//! Snapshots of a run, as arrays or as pictures.
+//!
+//! Pictures share a colour scale that is known only at the end, so their numbers wait in a file beside them. It stays
+//! while the run can be resumed, and the pictures of a resumed run are those of an unbroken one.
+
+use super::args::Records;
+use crate::cli::{Failure, tell};
+use crate::error::ensure;
+use crate::io::picture::{Picture, Scale, save_gif};
+use crate::io::{self, naming};
+use crate::{Arithmetic, DType, Stepper, View};
+use std::fs::{self, File, OpenOptions};
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+/// A larger grid is thinned to at most this many cells a side.
+const LONGEST_SIDE: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Npy,
+    Png,
+    Gif,
+}
+
+pub struct Snapshots {
+    pub every: u64,
+    path: PathBuf,
+    kind: Kind,
+    range: Option<[f64; 2]>,
+    signed: bool,
+    spool: Option<Spool>,
+}
+
+/// The cells that a picture shows: of a volume, the middle plane across axis 0.
+fn pictured(field: View) -> crate::Result<View> {
+    let (axes, len) = (field.shape().len(), field.shape()[0]);
+    let plane = if axes == 3 { field.slice(0, len / 2..len / 2 + 1)? } else { field };
+    let thinning = plane.shape().iter().fold(1, |most, len| len.div_ceil(LONGEST_SIDE).max(most)) as isize;
+    (0..axes).try_fold(plane, |view, axis| view.slice_by(axis, 0..view.shape()[axis], thinning))
+}
+
+fn numbered(path: &Path, step: u64) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("_{step:08}."));
+    name.push(path.extension().unwrap_or_default());
+    path.with_file_name(name)
+}
+
+impl Snapshots {
+    pub fn open(records: &Records, every: u64, signed: bool, stepper: &Stepper) -> Result<Option<Self>, Failure> {
+        let Some(path) = &records.snapshots else { return Ok(None) };
+        let kind = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("npy") if records.range.is_some() => {
+                return Err(Failure::Usage("--range is for .png and .gif snapshots".into()));
+            }
+            Some("npy") => Kind::Npy,
+            Some("png") => Kind::Png,
+            Some("gif") => Kind::Gif,
+            _ => {
+                return Err(Failure::Usage(format!(
+                    "the name of --snapshots {} must end in .npy, .png or .gif",
+                    path.display()
+                )));
+            }
+        };
+        naming(path, || Ok(fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?))?;
+        io::check_writable(path)?;
+        let (spool, resumed) = (path.with_added_extension("frames"), records.resume.as_ref().map(|_| stepper.step()));
+        if resumed.is_some() && kind == Kind::Gif && path.exists() && !spool.exists() {
+            let (path, spool) = (path.display(), spool.display());
+            return Err(Failure::Usage(format!(
+                "without {spool}, going on would drop the frames in {path}; choose another name"
+            )));
+        }
+        let spool = (kind != Kind::Npy).then(|| Spool::open(spool, pictured(stepper.field())?, resumed)).transpose()?;
+        Ok(Some(Self { every, path: path.clone(), kind, range: records.range, signed, spool }))
+    }
+
+    pub fn record(&mut self, stepper: &Stepper) -> Result<(), Failure> {
+        let Some(spool) = &mut self.spool else {
+            return Ok(io::save_npy(&numbered(&self.path, stepper.step()), stepper.field())?);
+        };
+        let cells: Vec<f64> = Arithmetic::copy().dtype(DType::F64).apply(pictured(stepper.field())?, 0)?.to_vec()?;
+        let record = [&stepper.step().to_ne_bytes(), bytemuck::cast_slice(&cells)].concat();
+        Ok(naming(&spool.path, || Ok(spool.file.write_all(&record)?))?)
+    }
+
+    pub fn flush(&mut self) -> Result<(), Failure> {
+        Ok(self.spool.iter().try_for_each(|spool| naming(&spool.path, || Ok(spool.file.sync_data()?)))?)
+    }
+
+    /// Draws the pictures.
+    pub fn finish(self, resumable: bool) -> Result<(), Failure> {
+        let Some(spool) = self.spool else { return Ok(()) };
+        let widen = |[low, high]: [f64; 2], &cell: &f64| [low.min(cell), high.max(cell)];
+        let reached = naming(&spool.path, || {
+            spool
+                .frames()?
+                .try_fold([f64::INFINITY, f64::NEG_INFINITY], |ends, frame| Ok(frame?.1.iter().fold(ends, widen)))
+        })?;
+        if reached[0] <= reached[1] {
+            let largest = reached[1].max(-reached[0]);
+            let [low, high] = self.range.unwrap_or(if self.signed { [-largest, largest] } else { reached });
+            let scale = Scale { low, high, signed: self.signed };
+            let draw = |cells: &[f64]| match spool.size {
+                [0, _] => Picture::of_curve(cells, scale),
+                size => Picture::of_grid(cells, size, scale),
+            };
+            let frames = naming(&spool.path, || Ok(spool.frames()?))?;
+            if self.kind == Kind::Gif {
+                save_gif(&self.path, frames.map(|frame| frame.map(|(_, cells)| draw(&cells))))?;
+            } else {
+                for frame in frames {
+                    let (step, cells) = naming(&spool.path, || Ok(frame?))?;
+                    draw(&cells).save_png(&numbered(&self.path, step))?;
+                }
+            }
+            tell(format_args!("The pictures' scale runs from {low:.4e} to {high:.4e}."));
+        }
+        if !resumable {
+            drop(spool.file);
+            naming(&spool.path, || Ok(fs::remove_file(&spool.path)?))?;
+        }
+        Ok(())
+    }
+}
+
+/// A file of two `u64` for the frames' rows and columns, and then each frame's step and its cells as `f64`.
+struct Spool {
+    path: PathBuf,
+    file: File,
+    /// A line has 0 rows.
+    size: [usize; 2],
+}
+
+impl Spool {
+    const HEADER_BYTES: u64 = 16;
+
+    /// After a resumed step, it keeps the frames up to that one.
+    fn open(path: PathBuf, frame: View, resumed: Option<u64>) -> Result<Self, Failure> {
+        let shape = frame.shape();
+        let size = [shape.len().checked_sub(2).map_or(0, |axis| shape[axis]), shape[shape.len() - 1]];
+        let header = size.map(|len| (len as u64).to_ne_bytes()).concat();
+        Ok(naming(&path, || {
+            let file =
+                OpenOptions::new().read(true).write(true).create(true).truncate(resumed.is_none()).open(&path)?;
+            let (mut spool, mut found) = (Self { path: path.clone(), file, size }, Vec::new());
+            (&spool.file).take(Self::HEADER_BYTES).read_to_end(&mut found)?;
+            ensure!(
+                header.starts_with(&found),
+                "it holds the frames of another run; choose another name for the snapshots"
+            );
+            spool.file.write_all(&header[found.len()..])?;
+            let mut end = Self::HEADER_BYTES;
+            for frame in spool.frames()? {
+                end += if Some(frame?.0) <= resumed { spool.frame_bytes() } else { break };
+            }
+            spool.file.set_len(end)?;
+            spool.file.seek(SeekFrom::End(0))?;
+            Ok(spool)
+        })?)
+    }
+
+    fn frame_bytes(&self) -> u64 {
+        8 * (1 + self.size[0].max(1) * self.size[1]) as u64
+    }
+
+    /// Each whole frame's step and cells.
+    fn frames(&self) -> std::io::Result<impl Iterator<Item = std::io::Result<(u64, Vec<f64>)>>> {
+        let (mut file, bytes) = (&self.file, self.frame_bytes());
+        file.seek(SeekFrom::Start(Self::HEADER_BYTES))?;
+        Ok((0..file.metadata()?.len().saturating_sub(Self::HEADER_BYTES) / bytes).map(move |_| {
+            let mut words = vec![0.0f64; bytes as usize / 8];
+            file.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+            Ok((words.remove(0).to_bits(), words))
+        }))
+    }
+}

@@ -1,0 +1,230 @@
+//! `iterate`, `heat`, `wave` and `poisson`.
+
+use crate::{Desk, npy};
+use std::fs;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+const WAVE: &str = "wave --shape 30,41 --source ricker:0.1 --at 9,12 --order 4 --side 1=absorbing:8 --dtype f32";
+const RECORDS: &str = "--probe 3,4 --probe 15,20 --probe-every 3 --probes p.csv --snapshots out/u.gif --every 10";
+
+fn numbers(text: &str) -> Vec<f64> {
+    text.split([',', '\n']).filter_map(|cell| cell.parse().ok()).collect()
+}
+
+fn files(desk: &Desk, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(desk.0.path().join(folder)).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+fn wait_until(child: &mut Child, ready: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !ready() {
+        assert!(
+            child.try_wait().unwrap().is_none() && start.elapsed() < Duration::from_secs(120),
+            "it never got there"
+        );
+        std::thread::yield_now();
+    }
+}
+
+#[test]
+fn the_four_operations_give_their_known_answers() {
+    let desk = Desk::new(&[("rod.csv", b"x,u\n0,1\n1,0\n2,4\n3,0\n4,0\n")]);
+    assert_eq!(
+        desk.ok("heat rod.csv --column u --steps 2 --dt 0.25"),
+        "x,u,u_heat\n0,1,1.0\n1,0,1.375\n2,4,1.5625\n3,0,1.0\n4,0,0.0\n"
+    );
+    desk.ok("iterate rod.csv --column u --weights 1,0,0 --steps 7 --boundary periodic -o shifted.npy");
+    assert_eq!(numbers(&desk.ok("wave shifted.npy --steps 1 --dt 1 --boundary periodic")), [2.0, 0.5, 0.0, 2.5, 0.0]);
+    let plate = numbers(&desk.ok("heat --shape 21,21 --side 0:low=fixed:100 --tol 1e-10"));
+    assert!((plate[220] - 25.0).abs() < 1e-7 && plate[0] == 100.0);
+    assert!((numbers(&desk.ok("poisson --shape 21,21 --source 1 --dx 0.05"))[220] - 0.0735267).abs() < 5e-8);
+}
+
+#[test]
+fn masks_maps_and_signals_come_from_files() {
+    let mask = npy("'|b1'", "False", "(5,)", &[0, 0, 1, 0, 0]);
+    let desk = Desk::new(&[("mask.npy", &mask), ("map.csv", b"1\n2\n3\n4\n5\n"), ("signal.csv", b"2\n1\n")]);
+    let still = "--shape 5 --fill -1 --boundary insulated --dt 1";
+    assert_eq!(
+        numbers(&desk.ok(&format!("heat {still} --diffusivity 0 --source map.csv --hold mask.npy --steps 2"))),
+        [1.0, 3.0, -1.0, 7.0, 9.0]
+    );
+    assert_eq!(
+        numbers(&desk.ok(&format!("wave {still} --speed 0 --source signal.csv --at 1 --steps 3"))),
+        [-1.0, 4.0, -1.0, -1.0, -1.0]
+    );
+}
+
+#[test]
+fn failed_runs_exit_1_and_wrong_commands_exit_2() {
+    let desk = Desk::new(&[("in.csv", b"1\n2\n3\n")]);
+    desk.fails("iterate --shape 9 --fill 1 --weights 3,3,3 --steps 5000 -o u.npy", 1, "NaN or infinity by step");
+    desk.fails(
+        "heat --shape 9 --source 1 --boundary insulated --tol 1e-6 --steps 250 -o u.npy",
+        1,
+        "did not converge by step 250",
+    );
+    desk.fails(
+        "heat --shape 9 --source 1 --boundary insulated --tol 1e-6 -o u.npy",
+        1,
+        "did not converge by step 100000",
+    );
+    desk.fails("poisson --shape 40,40 --source 1 --steps 1 -o u.npy", 1, "did not converge by step 1");
+    desk.fails("heat --shape 9 --steps 1 -o nowhere/u.npy", 1, "nowhere/u.npy");
+    for (line, cause) in [
+        ("heat --shape 5 --steps 5 --dt 0.6", "the limit is 0.5"),
+        ("poisson --shape 5,5 --source 1 --boundary insulated", "unbalanced"),
+        ("heat --shape 5", "--steps or --tol"),
+        ("heat --steps 1", "--shape"),
+        ("heat --shape 3,3,3 --steps 1", "-o FILE.npy"),
+        ("heat --shape 5 --steps 1 --side 0:top=fixed", "0:low=fixed:100"),
+        ("heat --shape 5 --steps 1 --source nothing.npy", "neither a number nor a file"),
+        ("wave --shape 5 --steps 1 --source ricker", "peak frequency"),
+        ("heat --shape 5 --steps 1 --probe 5 --probes p.csv", "not a cell"),
+        ("heat in.csv --steps 1 --probe 1 --probes ./in.csv", "would overwrite in.csv"),
+        ("heat --shape 5 --steps 1 --snapshots u.mp4", ".npy, .png or .gif"),
+        ("heat in.csv --steps 1 --checkpoint in.csv", ".npz"),
+    ] {
+        desk.fails(line, 2, cause);
+    }
+    assert_eq!(files(&desk, "."), ["in.csv"]);
+}
+
+#[test]
+fn snapshots_and_probes_hold_the_steps_that_they_name() {
+    let desk = Desk::new(&[]);
+    let rod = "heat --shape 4 --side 0:low=fixed:8 --dt 0.5";
+    assert_eq!(
+        desk.ok(&format!(
+            "{rod} --steps 5 --snapshots s/u.npy --every 2 --probe 1 --probe 2 --probes p.csv --probe-every 2"
+        )),
+        ""
+    );
+    assert_eq!(desk.read("p.csv"), b"step,time,u_1,u_2\n0,0.0,0.0,0.0\n2,1.0,4.0,2.0\n4,2.0,5.0,2.5\n");
+    assert_eq!(files(&desk, "s"), ["u_00000000.npy", "u_00000002.npy", "u_00000004.npy"]);
+    desk.ok(&format!("{rod} --steps 2 -o two.npy"));
+    assert_eq!(desk.read("two.npy"), desk.read("s/u_00000002.npy"));
+}
+
+#[test]
+fn pictures_share_one_scale() {
+    let desk = Desk::new(&[]);
+    let warming = "heat --shape 3,2 --boundary insulated --source 1 --dt 0.25 --steps 4 --every 2";
+    let shade = |name: &str| {
+        let mut reader = png::Decoder::new(std::io::Cursor::new(desk.read(name))).read_info().unwrap();
+        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+        let frame = reader.next_frame(&mut pixels).unwrap();
+        assert_eq!((frame.height, frame.width), (384, 256));
+        pixels[1000]
+    };
+    desk.ok(&format!("{warming} --snapshots a.png"));
+    assert_eq!([0, 2, 4].map(|step| shade(&format!("a_0000000{step}.png"))), [0, 128, 255]);
+    desk.ok(&format!("{warming} --snapshots b.png --range -1,0.5"));
+    assert_eq!([0, 2, 4].map(|step| shade(&format!("b_0000000{step}.png"))), [170, 255, 255]);
+    desk.ok(&format!("{warming} --snapshots c.gif"));
+    let bytes = desk.read("c.gif");
+    let frames = gif::DecodeOptions::new().read_info(&bytes[..]).unwrap().into_iter();
+    assert_eq!(frames.map(|frame| frame.unwrap().buffer[1000]).collect::<Vec<_>>(), [0, 128, 255]);
+    for shape in ["1", "3000", "5,4,3"] {
+        desk.ok(&format!("wave --shape {shape} --steps 2 --snapshots d.gif"));
+    }
+    assert!(!files(&desk, ".").iter().any(|name| name.ends_with("frames")));
+}
+
+#[test]
+fn a_resumed_run_leaves_the_files_of_an_unbroken_one() {
+    let (unbroken, broken) = (Desk::new(&[]), Desk::new(&[]));
+    unbroken.ok(&format!("{WAVE} {RECORDS} --steps 100 --checkpoint c.npz -o u.npy"));
+    broken.ok(&format!("{WAVE} {RECORDS} --steps 37 --checkpoint early.npz"));
+    // This run gets further than the checkpoint that the next one starts from, as a killed one does.
+    broken.ok(&format!("{WAVE} {RECORDS} --steps 64 --resume early.npz"));
+    broken.ok(&format!("{WAVE} {RECORDS} --steps 100 --resume early.npz --checkpoint c.npz -o u.npy"));
+    for name in ["u.npy", "p.csv", "out/u.gif", "c.npz"] {
+        assert!(broken.read(name) == unbroken.read(name), "{name} differs");
+    }
+}
+
+#[test]
+fn a_checkpoint_of_another_run_or_a_damaged_one_is_refused() {
+    let desk = Desk::new(&[]);
+    desk.ok("heat --shape 50,60 --diffusivity 2 --fill 1 --steps 9 --checkpoint c.npz");
+    desk.fails("heat --resume c.npz --steps 20", 2, "diffusivity is 2.0, and this one's is 1.0");
+    desk.fails("wave --resume c.npz --steps 20", 2, "operation is heat");
+    desk.fails("heat --resume c.npz --steps 20 --diffusivity 2 --shape 5,5", 2, "f64 [50, 60]");
+    desk.fails("heat --resume c.npz --steps 8 --diffusivity 2", 2, "at step 9");
+    let whole = desk.read("c.npz");
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    for damaged in [&flipped, &whole[..whole.len() - 30], &whole[..0]] {
+        fs::write(desk.0.path().join("bad.npz"), damaged).unwrap();
+        desk.fails("heat --resume bad.npz --steps 20 --diffusivity 2", 1, "bad.npz: ");
+    }
+}
+
+/// These files were written by the first release, and must open in every later one.
+#[test]
+fn checkpoints_of_format_1_still_open() {
+    let heat = "heat --shape 4,5 --diffusivity 0.5 --source map.npy --hold map.npy --side 0:low=fixed:3 --side 1=periodic --dx 1,2";
+    let runs: [(&str, &[u8]); 3] = [
+        (WAVE, include_bytes!("checkpoints/1-wave.npz")),
+        (heat, include_bytes!("checkpoints/1-heat.npz")),
+        (
+            "iterate --shape 6 --weights 0.5,0.25,0 --side 0:low=fixed:1 --side 0:high=insulated",
+            include_bytes!("checkpoints/1-iterate.npz"),
+        ),
+    ];
+    let map = npy("'|u1'", "False", "(4, 5)", &[0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+    for (line, stored) in runs {
+        let desk = Desk::new(&[("c.npz", stored), ("map.npy", &map)]);
+        assert_eq!(desk.ok(&format!("{line} --steps 30 --resume c.npz")), desk.ok(&format!("{line} --steps 30")));
+    }
+}
+
+/// Goes on from a checkpoint for five steps past the one that it holds, beside a run that was never broken.
+fn assert_resumes(desk: &Desk, line: &str, checkpoint: &str) {
+    let refusal = desk.run(&format!("{line} --steps 0 --resume {checkpoint}")).2;
+    let step: u64 = refusal.split("at step ").nth(1).expect(&refusal).split(',').next().unwrap().parse().unwrap();
+    desk.ok(&format!("{line} --steps {} --resume {checkpoint} -o resumed.npy", step + 5));
+    desk.ok(&format!("{line} --steps {} -o unbroken.npy", step + 5));
+    assert!(desk.read("resumed.npy") == desk.read("unbroken.npy"));
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_writes_a_checkpoint() {
+    let desk = Desk::new(&[("checkpoint-1.npz", b"someone else's")]);
+    let endless = format!("{WAVE} --steps 1000000000000 --snapshots u.npy --every 1000");
+    let mut child = desk.command(&endless).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until(&mut child, || desk.0.path().join("u_00001000.npy").exists());
+    assert!(
+        std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
+    );
+    let output = child.wait_with_output().unwrap();
+    assert!(
+        output.status.code() == Some(1)
+            && String::from_utf8_lossy(&output.stderr).contains("--resume checkpoint-2.npz")
+    );
+    assert_resumes(&desk, WAVE, "checkpoint-2.npz");
+}
+
+#[test]
+fn a_kill_in_the_middle_of_a_checkpoint_leaves_the_one_before() {
+    let (desk, line) = (Desk::new(&[]), "wave --shape 900,1000 --source ricker:0.1");
+    let half_written = || files(&desk, ".").iter().any(|name| name.starts_with(".stencil-"));
+    // A kill can come just too late, when the new one is whole.
+    for _ in 0..20 {
+        let _ = fs::remove_file(desk.0.path().join("c.npz"));
+        let mut child =
+            desk.command(&format!("{line} --steps 1000000 --checkpoint c.npz --checkpoint-every 3")).spawn().unwrap();
+        wait_until(&mut child, || desk.0.path().join("c.npz").exists() && half_written());
+        child.kill().and_then(|()| child.wait()).unwrap();
+        if half_written() {
+            return assert_resumes(&desk, line, "c.npz");
+        }
+    }
+    panic!("no kill came in the middle of a checkpoint");
+}

@@ -1,0 +1,356 @@
+//! Random simulations. Each must match the reference, and give the same bits fused, step by step, in parts and on the CPU.
+
+use crate::{Case, Outcome};
+use proptest::prelude::*;
+use rustencil::reference::{Law, StepReference, index_of};
+use rustencil::*;
+use rustencil_gpu::physics::GrayScott;
+use std::ops::Range;
+
+const REACTION: GrayScott = GrayScott { diffusivities: [0.125, 0.0625], feed: 0.03125, kill: 0.0625 };
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Star(usize),
+    Box(usize),
+    /// Weights of any sizes, some of them zero.
+    Weights,
+    Diffusion,
+    Sources,
+    Conduction,
+    Wave(u32),
+    GrayScott,
+}
+
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    kind: Kind,
+    dtype: DType,
+    shape: Vec<usize>,
+    sides: Vec<[Boundary; 2]>,
+    masked: bool,
+    steps: u64,
+    seed: u64,
+}
+
+/// A number in 0..1 that f32 holds.
+fn uniform(seed: u64, index: usize) -> f64 {
+    let mut bits = (seed ^ (index as u64) << 20).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    bits = (bits ^ bits >> 31).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    ((bits ^ bits >> 29).wrapping_mul(0x94D0_49BB_1331_11EB) >> 40) as f64 / f64::from(1 << 24)
+}
+
+fn pick<T: Copy>(seed: u64, index: usize, choices: &[T]) -> T {
+    choices[(uniform(seed, index) * choices.len() as f64) as usize]
+}
+
+pub fn download(view: View) -> Outcome<Vec<f64>> {
+    Ok(match view.dtype() {
+        DType::F32 => view.to_vec::<f32>()?.into_iter().map(f64::from).collect(),
+        _ => view.to_vec()?,
+    })
+}
+
+fn write(mut view: ViewMut, cells: &[f64]) -> Outcome {
+    match view.view().dtype() {
+        DType::F32 => Ok(view.write(&cells.iter().map(|&cell| cell as f32).collect::<Vec<_>>())?),
+        _ => Ok(view.write(cells)?),
+    }
+}
+
+fn state(stepper: &Stepper) -> Outcome<Vec<Vec<f64>>> {
+    stepper.arrays().into_iter().map(download).collect()
+}
+
+fn same_bits(found: &[Vec<f64>], expected: &[Vec<f64>], what: &str) -> Outcome {
+    assert_eq!(found.len(), expected.len());
+    for (array, (found, expected)) in found.iter().zip(expected).enumerate() {
+        if let Some(at) = (0..expected.len()).find(|&at| found[at].to_bits() != expected[at].to_bits()) {
+            return Err(format!("{what}: cell {at} of array {array} is {}, not {}", found[at], expected[at]).into());
+        }
+    }
+    Ok(())
+}
+
+/// Some cells of the grid with their halo, which on a periodic axis may pass the ends.
+struct Piece {
+    held: Vec<Range<isize>>,
+    owned: Vec<Range<usize>>,
+}
+
+impl Piece {
+    fn shape(&self) -> Vec<usize> {
+        self.held.iter().map(|range| range.len()).collect()
+    }
+
+    /// For each of its cells, the position in the grid, and whether it is owned.
+    fn cells(&self, grid: &[usize]) -> Vec<(usize, bool)> {
+        let shape = self.shape();
+        let cell = |local| {
+            index_of(local, &shape).iter().enumerate().fold((0, true), |(position, owned), (axis, &i)| {
+                let index = self.held[axis].start + i as isize;
+                let inside = index >= 0 && self.owned[axis].contains(&(index as usize));
+                (position * grid[axis] + index.rem_euclid(grid[axis] as isize) as usize, owned && inside)
+            })
+        };
+        (0..shape.iter().product()).map(cell).collect()
+    }
+}
+
+impl Simulation {
+    fn new(kind: Kind, dtype: DType, shape: Vec<usize>, steps: u64, seed: u64) -> Self {
+        let mut all =
+            Self { kind, dtype, shape, sides: Vec::new(), masked: pick(seed, 1, &[true, false, false]), steps, seed };
+        let layer = if matches!(kind, Kind::Wave(_)) && all.shape.iter().all(|&len| len > 12) {
+            Boundary::Absorbing(6)
+        } else {
+            Boundary::Fixed
+        };
+        let ends = [Boundary::Fixed, Boundary::FixedAt(0.75), Boundary::Insulated, Boundary::Insulated, layer];
+        let sides = |axis: usize| match uniform(seed, 2 + axis) < 0.3 {
+            true => [Boundary::Periodic; 2],
+            false => [10, 20].map(|end| pick(seed, end + axis, &ends)),
+        };
+        all.sides = (0..all.shape.len()).map(sides).collect();
+        all
+    }
+
+    fn map(&self, number: u64, low: f64, high: f64) -> Vec<f64> {
+        let cell = |at| f64::from((low + (high - low) * uniform(self.seed + number, at)) as f32);
+        (0..self.shape.iter().product()).map(cell).collect()
+    }
+
+    fn reference(&self) -> StepReference {
+        let (axes, seed) = (self.shape.len(), self.seed);
+        let weights = |shape: Vec<usize>, inside: &dyn Fn(usize, Vec<usize>) -> bool| {
+            let weight = |at| if inside(at, index_of(at, &shape)) { uniform(seed + 9, at) - 0.2 } else { 0.0 };
+            let values: Vec<f64> = (0..shape.iter().product()).map(weight).collect();
+            let total = values.iter().map(|value| value.abs()).sum::<f64>().max(0.1);
+            Law::Weights { values: values.iter().map(|value| value / total).collect(), shape }
+        };
+        let heat = |diffusivity, source| Law::Heat { diffusivity, source, dt: 0.0625 };
+        let law = match self.kind {
+            Kind::Star(r) => weights(vec![2 * r + 1; axes], &|_, index| index.iter().filter(|&&i| i != r).count() < 2),
+            Kind::Box(r) => weights(vec![2 * r + 1; axes], &|_, _| true),
+            Kind::Weights => {
+                let sizes = (0..axes).map(|axis| pick(seed, 30 + axis, &[1, 2, 3, 4, 5, 8][..8 - 2 * axes.min(2)]));
+                weights(sizes.collect(), &|at, _| uniform(seed + 8, at) < 0.8)
+            }
+            Kind::Diffusion => heat(self.map(2, 0.75, 0.75), self.map(3, 0.5, 0.5)),
+            Kind::Sources => heat(self.map(2, 0.75, 0.75), self.map(3, -1.0, 1.0)),
+            Kind::Conduction => {
+                heat(self.map(2, -0.1, 1.0).iter().map(|k| k.max(0.0)).collect(), self.map(3, -1.0, 1.0))
+            }
+            Kind::Wave(order) => {
+                let (at, signal) =
+                    (self.shape.iter().map(|len| len / 2).collect(), (0..7).map(|i| uniform(seed, 40 + i)).collect());
+                Law::Wave { speed: self.map(2, 0.3, 1.0), order, dt: 0.25, at, signal }
+            }
+            Kind::GrayScott => Law::GrayScott { diffusivities: [0.125, 0.0625], feed: 0.03125, kill: 0.0625 },
+        };
+        let spacing =
+            (0..axes).map(|axis| if self.kind == Kind::GrayScott { 1.0 } else { [0.75, 1.0, 1.5][axis] }).collect();
+        let held =
+            if self.masked { self.map(4, 0.0, 1.0).iter().map(|&cell| cell < 0.1).collect() } else { Vec::new() };
+        let mut reference = StepReference { shape: self.shape.clone(), spacing, sides: self.sides.clone(), held, law };
+        let middle = self.shape.iter().fold(0, |position, len| position * len + len / 2);
+        if let (true, Law::Wave { signal, .. }) = (reference.is_held(middle), &mut reference.law) {
+            signal.fill(0.0);
+        }
+        reference
+    }
+
+    fn start(&self, device: &Device, piece: Option<&Piece>) -> Outcome<Stepper> {
+        let (reference, shape) = (self.reference(), piece.map_or(self.shape.clone(), Piece::shape));
+        let positions = piece.map(|piece| piece.cells(&self.shape));
+        let upload = |cells: &[f64]| {
+            let mut array = device.zeros(&shape, self.dtype)?;
+            let own: Option<Vec<f64>> = positions.as_ref().map(|all| all.iter().map(|cell| cells[cell.0]).collect());
+            write(array.view_mut(), own.as_deref().unwrap_or(cells)).map(|()| array)
+        };
+        let mask = self
+            .masked
+            .then(|| upload(&reference.held.iter().map(|&held| f64::from(u8::from(held)) * 0.25).collect::<Vec<_>>()))
+            .transpose()?;
+        let mut domain = mask.iter().fold(Domain::default().spacing(reference.spacing), Domain::hold);
+        for (axis, [low, high]) in self.sides.iter().enumerate() {
+            domain = domain.side(axis, End::Low, *low).side(axis, End::High, *high);
+        }
+        if let Some(Piece { held, owned }) = piece {
+            domain =
+                domain.part(Part::new(&self.shape, &held.iter().map(|range| range.start).collect::<Vec<_>>(), owned));
+        }
+        let field = upload(&self.map(0, 0.0, 1.0))?;
+        Ok(match (reference.law, self.kind) {
+            (Law::Weights { values, shape }, _) => Stepper::iterate(Weights::new(values, &shape), &field, &domain),
+            (Law::Heat { dt, .. }, Kind::Diffusion) => Heat::new(0.75).source(0.5).dt(dt).start(&field, &domain),
+            (Law::Heat { source, dt, .. }, Kind::Sources) => {
+                Heat::new(0.75).source(&upload(&source)?).dt(dt).start(&field, &domain)
+            }
+            (Law::Heat { diffusivity, source, dt }, _) => {
+                Heat::new(&upload(&diffusivity)?).source(&upload(&source)?).dt(dt).start(&field, &domain)
+            }
+            (Law::Wave { speed, order, dt, signal, .. }, _) => {
+                let (speed, signal) = (upload(&speed)?, device.upload(&signal, &[signal.len()])?);
+                Wave::new(&speed)
+                    .order(order)
+                    .dt(dt)
+                    .source(&signal)
+                    .velocity(&upload(&self.map(5, -1.0, 1.0))?)
+                    .start(&field, &domain)
+            }
+            (Law::GrayScott { .. }, _) => {
+                Stepper::gray_scott(REACTION, [field.view(), upload(&self.map(1, 0.0, 0.5))?.view()], &domain)
+            }
+        }?)
+    }
+
+    fn compare_with_reference(&self, first: Vec<Vec<f64>>, found: &[Vec<f64>]) -> Outcome {
+        let reference = self.reference();
+        let expected = (0..self.steps).fold(first, |arrays, step| reference.step(&arrays, step));
+        let size = expected.iter().flatten().fold(1.0, |size: f64, cell| size.max(cell.abs()));
+        let bound = reference.error_bound(
+            self.steps,
+            if self.dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON },
+            size,
+        );
+        for (at, (found, expected)) in found.iter().flatten().zip(expected.iter().flatten()).enumerate() {
+            if found.is_nan() || (found - expected).abs() > bound {
+                return Err(format!("cell {at} is {found}, and the reference has {expected} within {bound}").into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts most axes in two, with halos for up to 13 steps.
+    fn pieces(&self) -> Vec<Piece> {
+        let (reference, mut pieces) = (self.reference(), vec![Piece { held: Vec::new(), owned: Vec::new() }]);
+        for (axis, &len) in self.shape.iter().enumerate() {
+            let (radius, periodic) = (reference.radius(axis), self.sides[axis][0] == Boundary::Periodic);
+            let halo = (radius * pick(self.seed, 50, &[1, 2, 3, 13])).min(len.max(radius)) as isize;
+            let cut = (uniform(self.seed, 51 + axis) * 1.3 * len as f64) as usize;
+            let halves =
+                if (1..len).contains(&cut) && radius <= len { vec![0..cut, cut..len] } else { vec![0..len; 1] };
+            let (low, high) =
+                if periodic && halves.len() > 1 { (-halo, len as isize + halo) } else { (0, len as isize) };
+            let with = |piece: &Piece, owned: &Range<usize>| {
+                let held = (owned.start as isize - halo).max(low)..(owned.end as isize + halo).min(high);
+                Piece {
+                    held: [&piece.held[..], &[held]].concat(),
+                    owned: [&piece.owned[..], std::slice::from_ref(owned)].concat(),
+                }
+            };
+            pieces = pieces.iter().flat_map(|piece| halves.iter().map(move |owned| with(piece, owned))).collect();
+        }
+        pieces
+    }
+
+    /// The halos hold NaN until the interiors have been started, so an interior that needs them shows.
+    fn in_parts(&self, device: &Device, mut whole: Vec<Vec<f64>>) -> Outcome<Vec<Vec<f64>>> {
+        let start = |piece: &Piece| Ok((self.start(device, Some(piece))?, piece.cells(&self.shape)));
+        let mut parts = self.pieces().iter().map(start).collect::<Outcome<Vec<_>>>()?;
+        while let left @ 1.. = self.steps - parts[0].0.step() {
+            let (steps, before) =
+                (parts.iter().fold(left, |steps, part| steps.min(part.0.fused_steps())), whole.clone());
+            for (stepper, cells) in &mut parts {
+                let own = state(stepper)?;
+                for fresh in [false, true] {
+                    for (index, array) in stepper.arrays_mut().into_iter().enumerate() {
+                        let halo = |position: usize| if fresh { before[index][position] } else { f64::NAN };
+                        let cell = |(&(position, owned), &own): (&(usize, bool), &f64)| {
+                            if owned { own } else { halo(position) }
+                        };
+                        write(array, &cells.iter().zip(&own[index]).map(cell).collect::<Vec<_>>())?;
+                    }
+                    if fresh { stepper.finish()? } else { stepper.begin(steps)? }
+                }
+                for (whole, own) in whole.iter_mut().zip(state(stepper)?) {
+                    cells.iter().zip(own).filter(|cell| cell.0.1).for_each(|(cell, value)| whole[cell.0] = value);
+                }
+            }
+        }
+        Ok(whole)
+    }
+}
+
+impl Case for Simulation {
+    fn kernels(&self, device: &Device) -> Vec<&'static str> {
+        self.start(device, None).unwrap().kernels().unwrap()
+    }
+
+    fn check(&self, device: &Device) -> Outcome {
+        let (mut fused, mut single) = (self.start(device, None)?, self.start(&Device::cpu(), None)?);
+        let first = state(&fused)?;
+        same_bits(&first, &state(&single)?, "at the start")?;
+        let pause = (uniform(self.seed, 60) * 4.0) as u64 % (self.steps + 1);
+        [pause, self.steps - pause].into_iter().try_for_each(|steps| fused.advance(steps))?;
+        (0..self.steps).try_for_each(|_| single.advance(1))?;
+        let found = state(&fused)?;
+        same_bits(&found, &state(&single)?, "against single steps on the CPU")?;
+        fused.check()?;
+        // The reference is slow, and has no layers, which the tests of physics cover.
+        if first[0].len() <= 3000 && !self.sides.iter().flatten().any(|side| matches!(side, Boundary::Absorbing(_))) {
+            self.compare_with_reference(first.clone(), &found)?;
+        }
+        match uniform(self.seed, 61) < 0.4 && first[0].len() < 3_000_000 {
+            true => same_bits(&self.in_parts(device, first)?, &found, "in parts"),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Small grids, down to fewer cells than a radius.
+pub fn case() -> impl Strategy<Value = Simulation> {
+    use Kind::*;
+    let kinds =
+        [Star(1), Star(2), Star(3), Box(1), Box(2), Weights, Weights, Diffusion, Sources, Conduction, GrayScott];
+    let kind = prop::sample::select([&kinds[..], &[2, 4, 6, 8].map(Wave)].concat());
+    let len = |longest: usize| prop_oneof![1 => 1..5usize, 4 => 1..longest];
+    let shape = prop_oneof![
+        prop::collection::vec(len(400), 1),
+        prop::collection::vec(len(50), 2),
+        prop::collection::vec(len(16), 3)
+    ];
+    (kind, any::<bool>(), shape, 0..20u64, 0..1u64 << 20).prop_map(|(kind, wide, mut shape, steps, seed)| {
+        if kind == GrayScott {
+            shape.resize(2, 7);
+        }
+        let steps = if shape.len() == 3 { steps / 3 } else { steps };
+        Simulation::new(kind, if wide && kind != GrayScott { DType::F64 } else { DType::F32 }, shape, steps, seed)
+    })
+}
+
+/// Cases for a kernel of a rule, whose name says what reaches it. They span several tiles on every axis.
+pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
+    let (schedule, rule) = kernel.strip_prefix("full_").unwrap_or(kernel).split_once('_')?;
+    let (rule, dtype) =
+        rule.strip_suffix("_f64").map_or((rule.trim_end_matches("_f32"), DType::F32), |rule| (rule, DType::F64));
+    let digits: Vec<usize> = rule.chars().filter_map(|digit| Some(digit.to_digit(10)? as usize)).collect();
+    let (kind, axes) = match (rule.split(char::is_numeric).next()?, &digits[..]) {
+        ("star", &[axes, radius]) => (Kind::Star(radius), axes),
+        ("box", &[axes, radius]) => (Kind::Box(radius), axes),
+        ("weights", []) => (Kind::Box(3), 2),
+        ("diffusion", &[axes]) => (Kind::Diffusion, axes),
+        ("sources", &[axes]) => (Kind::Sources, axes),
+        ("conduction", &[axes]) => (Kind::Conduction, axes),
+        ("wave", &[axes, order]) => (Kind::Wave(order as u32), axes),
+        ("gray_scott", []) => (Kind::GrayScott, 2),
+        _ => return None,
+    };
+    let streams = matches!(schedule, "line" | "sheet");
+    let busy = if streams { device.gpu().map_or(1, |gpu| gpu.multiprocessors as usize) } else { 1 };
+    let case = |number: usize| {
+        let (shape, steps) = match (axes, streams) {
+            (1, true) => (vec![4500 * busy + number], 53),
+            (1, false) => (vec![2301 + number], 67),
+            (2, true) => (vec![28 + 34 * busy + number, 157 + number], 17),
+            (2, false) => (vec![47 + number, 70 - number], 11),
+            _ => (vec![9 + number, 33 + number, 66 - number], 5),
+        };
+        let seed =
+            kernel.bytes().fold(crate::seed() + number as u64, |seed, byte| (seed * 31 + u64::from(byte)) % 1_000_003);
+        let case = Simulation::new(kind, dtype, shape, steps, seed);
+        Simulation { masked: case.masked && !streams, ..case }
+    };
+    Some((0..if device.gpu().is_some() { 3 } else { 2 }).map(case).collect())
+}

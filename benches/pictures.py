@@ -1,4 +1,4 @@
-"""Draws the two pictures in docs/. It needs Matplotlib.
+"""Draws the pictures of speed and edges in docs/. It needs Matplotlib.
 
 python3 benches/pictures.py target/release/stencil PEERS.json docs
 """
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import pyplot as plt
+from matplotlib.patches import Rectangle
 
 OURS = "#b7410e"
 MARKERS = {"CuPy": "o", "PyTorch": "P", "cuDNN": "v", "torch.compile": "s", "JAX": "^", "NPP": "D"}
@@ -54,7 +55,7 @@ def edges(stencil: str, path: Path) -> None:
                 subprocess.run([stencil, "correlate", str(image), *options], check=True)
                 seen[row * margin :, column * margin :][:side, :side] = np.load(result)
             panel.imshow(seen, vmin=0, vmax=1.3)
-            panel.add_patch(plt.Rectangle((margin - 0.5,) * 2, side, side, fill=False, color="red"))
+            panel.add_patch(Rectangle((margin - 0.5,) * 2, side, side, fill=False, color="red"))
             panel.set(title=mode, xticks=[], yticks=[])
     figure.savefig(path, dpi=90)
 

@@ -45,7 +45,22 @@ pub enum Error {
         step: u64,
     },
 
-    /// A solver ran out of steps, or rounding keeps it from getting closer.
+    /// Rounding keeps a solver from getting closer.
+    #[error(
+        "did not converge by step {step}: rounding in f64 holds the residual at {reached:.1e} of the first, so a \
+         tolerance of {tolerance:e} cannot be met; ask for {:.0e} or more", 2.0 * reached
+    )]
+    #[non_exhaustive]
+    Stalled {
+        /// The step at which it gave up.
+        step: u64,
+        /// The measure that the tolerance is for.
+        reached: f64,
+        /// What was asked for.
+        tolerance: f64,
+    },
+
+    /// A solver ran out of steps.
     #[error("did not converge by step {step}: it reached {reached:.3e}, and the tolerance is {tolerance:e}")]
     #[non_exhaustive]
     NotConverged {
@@ -55,6 +70,17 @@ pub enum Error {
         reached: f64,
         /// What was asked for.
         tolerance: f64,
+    },
+
+    /// A rule panicked.
+    ///
+    /// On the CPU and the emulator, the fields stay as they were before that pass over memory. On a GPU the message is
+    /// lost, the error comes from the next call that waits, and the process can no longer use that GPU.
+    #[error("a rule panicked: {message}")]
+    #[non_exhaustive]
+    Panicked {
+        /// What it said, or on a GPU what is known.
+        message: String,
     },
 
     /// A call to the CUDA driver failed.
@@ -101,7 +127,9 @@ pub enum NoGpu {
 /// Returns an [`Error::Invalid`] unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $($message:tt)*) => {
-        if !$condition {
+        // A comparison with NaN is false, and so refuses it.
+        let holds: bool = $condition;
+        if !holds {
             return Err($crate::error::invalid!($($message)*).into());
         }
     };

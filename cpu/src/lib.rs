@@ -14,7 +14,7 @@
 //! ```
 //!
 //! To repeat the same work without checking or allocating again, prepare a [`Plan`]. Simulations start from [`Heat`],
-//! [`Wave`], [`Poisson`] or [`Stepper::iterate`].
+//! [`Wave`], [`Poisson`] or [`Stepper::iterate`], and a [`Stencil`] runs a [`rule`] of your own.
 //!
 //! With the default `cuda` feature, a program links the CUDA driver through `cust`, which needs a toolkit to build. To
 //! build without one and start without a driver, use the `rustencil-link` crate as `docs/architecture.md` describes.
@@ -54,7 +54,10 @@ pub use filter::{Align, Filter, Nan, Part, PerAxis, Weights, Window};
 #[doc(hidden)]
 pub use plan::Limits;
 pub use prepared::{Plan, Report};
+#[doc(hidden)]
+pub use rustencil_gpu as __gpu;
 pub use rustencil_gpu::{DType, Element, Lanes, Mode, Vector};
+pub use rustencil_gpu::{entry::Compiled, rule};
 pub use scalar::Scalar;
-pub use steps::{Boundary, Domain, End, Heat, Poisson, Solution, Stepper, Wave};
+pub use steps::{Boundary, Domain, End, Field, Fields, Heat, Poisson, Solution, Stencil, Stepper, Wave};
 pub use summary::Summary;

@@ -1,9 +1,10 @@
-//! The kernels of [rustencil](https://docs.rs/rustencil).
+//! The device side of [rustencil](https://docs.rs/rustencil): write a stencil with [`rule`], or a free-form kernel with
+//! [`simt`].
 //!
 //! One source serves three purposes. Compiled for `nvptx64` it is the GPU code. With the `emulator` feature the same
 //! kernels run on the host. And the host shares its plain parts: the arguments, the edge rules and the formulas.
 //!
-//! Depend on `rustencil`, which re-exports the stable items. The modules here change with any release.
+//! Items that these pages do not show change with any release.
 
 #![no_std]
 #![cfg_attr(
@@ -32,11 +33,10 @@ pub mod layout;
 pub mod number;
 #[doc(hidden)]
 pub mod physics;
-#[doc(hidden)]
 pub mod rule;
 #[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
+#[cfg_attr(all(target_arch = "nvptx64", not(shipped)), allow(dead_code, reason = "users' rules need only the sweeps"))]
 mod schedule;
-#[doc(hidden)]
 pub mod simt;
 #[doc(hidden)]
 pub mod tuning;

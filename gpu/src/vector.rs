@@ -79,7 +79,7 @@ impl<T: Lanes<N>, const N: usize> Element for Vector<T, N> {
 }
 
 // SAFETY: a vector is plain numbers, with no pointer or padding.
-#[cfg(feature = "cust")]
+#[cfg(all(feature = "cust", not(target_arch = "nvptx64")))]
 unsafe impl<T: Lanes<N>, const N: usize> cust_core::DeviceCopy for Vector<T, N> {}
 
 macro_rules! alignments {

@@ -256,12 +256,8 @@ fn values_that_do_not_fit_are_counted() {
 fn every_benchmark_runs_and_checks_itself() {
     let desk = Desk::new(&[]);
     let rows: serde_json::Value = serde_json::from_str(&desk.ok("bench --all --json --shrink 256")).unwrap();
-    assert!(
-        rows.as_array()
-            .unwrap()
-            .iter()
-            .all(|row| row["ms"].as_f64() > Some(0.0) && row["share_of_copy"].as_f64() > Some(0.0))
-    );
+    assert!(rows.as_array().unwrap().iter().all(|row| row["ms"].as_f64() > Some(0.0)
+        && row["share_of_copy"].as_f64().or(row["gcells_per_s"].as_f64()) > Some(0.0)));
     assert_eq!(rows[0]["name"], "add-f32");
     assert!(desk.ok("bench mean-r64 --shrink 256").contains("\nmean-r64 "));
     desk.fails("bench nonsense", 2, "no benchmark");

@@ -149,12 +149,34 @@ fn a_resumed_run_leaves_the_files_of_an_unbroken_one() {
 }
 
 #[test]
+fn a_run_to_a_tolerance_resumes_where_it_would_have_stopped() {
+    let (desk, plate) = (Desk::new(&[]), "heat --shape 21,21 --side 0:low=fixed:100 --tol 1e-6");
+    let unbroken = desk.ok(plate);
+    desk.fails(&format!("{plate} --steps 150 --checkpoint c.npz"), 1, "did not converge by step 150");
+    desk.fails(&format!("{plate} --steps 150 --resume c.npz"), 1, "did not converge by step 150");
+    desk.ok(&format!("{plate} --resume c.npz --checkpoint c.npz"));
+    assert_eq!(desk.ok(&format!("{plate} --resume other.npz --resume c.npz")), unbroken);
+}
+
+#[test]
+fn what_may_mislead_is_pointed_out() {
+    let desk = Desk::new(&[]);
+    desk.fails("heat --shape 101 --dtype f32 --fill 300 --source 1e-5 --tol 1e-9", 0, "may have stalled");
+    desk.fails("heat --shape 1,9 --source 1 --steps 3", 0, "nothing will change");
+    fs::create_dir(desk.0.path().join("a_00000005.png")).unwrap();
+    desk.fails("heat --shape 9,9 --steps 5 --every 5 --snapshots a.png -o u.npy", 1, "a_00000005.png");
+    assert!(files(&desk, ".").contains(&"u.npy".into()));
+    desk.fails("heat --shape 9 --steps 5 --probe 1 --probes r.csv -o a_00000005.png/../r.csv", 2, "would overwrite");
+}
+
+#[test]
 fn a_checkpoint_of_another_run_or_a_damaged_one_is_refused() {
     let desk = Desk::new(&[]);
     desk.ok("heat --shape 50,60 --diffusivity 2 --fill 1 --steps 9 --checkpoint c.npz");
     desk.fails("heat --resume c.npz --steps 20", 2, "diffusivity is 2.0, and this one's is 1.0");
     desk.fails("wave --resume c.npz --steps 20", 2, "operation is heat");
     desk.fails("heat --resume c.npz --steps 20 --diffusivity 2 --shape 5,5", 2, "f64 [50, 60]");
+    desk.fails("heat --resume c.npz --steps 20 --diffusivity 2 --shape 50,60", 2, "input is --fill 1.0");
     desk.fails("heat --resume c.npz --steps 8 --diffusivity 2", 2, "at step 9");
     let whole = desk.read("c.npz");
     let mut flipped = whole.clone();
@@ -208,6 +230,7 @@ fn ctrl_c_writes_a_checkpoint() {
         output.status.code() == Some(1)
             && String::from_utf8_lossy(&output.stderr).contains("--resume checkpoint-2.npz")
     );
+    desk.fails(&format!("{WAVE} --steps 5 --checkpoint checkpoint-2.npz"), 2, "holds an unfinished run");
     assert_resumes(&desk, WAVE, "checkpoint-2.npz");
 }
 

@@ -396,7 +396,7 @@ fn poisson_with_nothing_fixed_needs_a_balanced_source(device: &Device) -> Outcom
 fn poisson_reports_what_it_cannot_reach(device: &Device) -> Outcome {
     let (edges, domain) = (device.zeros(&[60, 60], DType::F64)?, Domain::default());
     assert_refused(Poisson::new(1).most_steps(2).solve(&edges, &domain), "did not converge by step 2");
-    assert_refused(Poisson::new(1).tolerance(1e-30).solve(&edges, &domain), "did not converge");
+    assert_refused(Poisson::new(1).tolerance(1e-30).solve(&edges, &domain), "rounding in f64 holds");
     assert_eq!(Poisson::new(0).solve(&edges, &domain)?.steps, 0);
     for size in [1e-200, 1e200] {
         let centre =

@@ -4,7 +4,7 @@ use crate::{Case, Outcome};
 use proptest::prelude::*;
 use rustencil::reference::{Law, StepReference, index_of};
 use rustencil::*;
-use rustencil_gpu::physics::GrayScott;
+use rustencil_gpu::{entry::Shipped, physics::GrayScott};
 use std::ops::Range;
 
 const REACTION: GrayScott = GrayScott { diffusivities: [0.125, 0.0625], feed: 0.03125, kill: 0.0625 };
@@ -200,7 +200,8 @@ impl Simulation {
                     .start(&field, &domain)
             }
             (Law::GrayScott { .. }, _) => {
-                Stepper::gray_scott(REACTION, [field.view(), upload(&self.map(1, 0.0, 0.5))?.view()], &domain)
+                let (u, v): (Field<f32, 2>, _) = (field.try_into()?, upload(&self.map(1, 0.0, 0.5))?.try_into()?);
+                Stencil::new(Shipped, REACTION).start([&u, &v], [], &domain)
             }
         }?)
     }

@@ -73,6 +73,13 @@ forward! {
     cuModuleGetFunction(function: Pointer, module: Pointer, name: Pointer);
     cuModuleUnload(module: Pointer);
     cuFuncSetAttribute(function: Pointer, attribute: u32, value: i32);
+    // The rest of what `cust` needs to launch a program's own kernels.
+    cuCtxSetCurrent(context: Pointer);
+    cuDevicePrimaryCtxSetFlags_v2(device: i32, flags: u32);
+    cuStreamCreateWithPriority(stream: Pointer, flags: u32, priority: i32);
+    cuMemcpyHtoD_v2(target: u64, source: Pointer, bytes: usize);
+    cuMemcpyDtoH_v2(target: Pointer, source: u64, bytes: usize);
+
     cuLaunchKernel(
         function: Pointer, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Pointer, arguments: Pointer, extra: Pointer

@@ -5,7 +5,7 @@ use crate::plan::{Grid, Limits};
 use crate::{Error, Result, View};
 use rustencil_gpu::args::{Buffers, LOSS_SLOT_WORDS, LOSS_SLOTS};
 use rustencil_gpu::entry::Entry;
-use rustencil_gpu::simt::emulator::{self, Region, Shape};
+use rustencil_gpu::simt::emulator::{self, Mistake, Region, Shape};
 
 pub fn region(view: &View, writable: bool) -> Region {
     Region { bytes: view.layout.extent(view.address), writable }
@@ -51,9 +51,13 @@ pub unsafe fn launch(
     if blocks.contains(&0) || blocks[0] > limits.blocks || shared_bytes > limits.shared_bytes {
         return Err(failure(format!("{grid:?} is outside {limits:?}")));
     }
+    let emulate = entry.emulate.ok_or_else(|| failure("is not in this build".into()))?;
     // SAFETY: the caller vouches for the arguments, and the emulator checks every access.
-    let kernel = || unsafe { (entry.emulate)(buffers, args) };
+    let kernel = || unsafe { emulate(buffers, args) };
     // SAFETY: passed on to the caller.
     let result = unsafe { emulator::launch(Shape { grid: blocks, block: threads, shared_bytes }, regions, &kernel) };
-    result.map(drop).map_err(|fault| failure(fault.to_string()))
+    result.map(drop).map_err(|fault| match fault.mistake {
+        Mistake::Panic(message) if entry.ptx.is_some() => Error::Panicked { message },
+        _ => failure(fault.to_string()),
+    })
 }

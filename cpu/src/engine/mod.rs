@@ -196,7 +196,7 @@ impl Engine {
             #[cfg(feature = "cuda")]
             functions: match self {
                 Self::Cuda(gpu) => {
-                    program.launches.iter().map(|launch| gpu.function(launch.entry.name)).collect::<Result<_>>()?
+                    program.launches.iter().map(|launch| gpu.function(launch.entry)).collect::<Result<_>>()?
                 }
                 _ => Vec::new(),
             },
@@ -223,7 +223,7 @@ impl Engine {
         #[cfg(any(feature = "cuda", feature = "emulator"))]
         // SAFETY: passed on to the caller.
         unsafe {
-            on_gpu!(self, gpu => gpu.context.launch(gpu.function(entry.name)?, grid, &Default::default(), args));
+            on_gpu!(self, gpu => gpu.context.launch(gpu.function(entry)?, grid, &Default::default(), args));
             #[cfg(feature = "emulator")]
             if let Self::Emulator(limits) = self {
                 let regions: Vec<_> =

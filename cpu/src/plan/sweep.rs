@@ -82,6 +82,12 @@ impl SweepPlanner<'_> {
         (TILE_THREADS as usize * TILE_CELLS).min(self.limits.shared_bytes as usize / (2 * self.cell_bytes()))
     }
 
+    /// Whether the rule has a `tile` kernel, whose tiles can be three times as wide as their halo.
+    fn tiles(&self) -> bool {
+        let side = |halo: usize| halo.max(self.rule.radius).saturating_mul(3).saturating_pow(self.rule.axes as u32);
+        self.kernel(Schedule::tile).is_some() && side(TILE_HALO[self.rule.axes - 1]) <= self.tile_room()
+    }
+
     fn slab_bytes(&self) -> usize {
         slab_bytes(self.rule) * slab_copies(self.rule) as usize
     }
@@ -98,7 +104,7 @@ impl SweepPlanner<'_> {
             (Schedule::sheet, sheet_depth(self.rule, false).min(steps)),
             (Schedule::line, line_depth(self.rule).min(steps)),
         ];
-        let mut possible = depths.into_iter().filter(|&(_, depth)| depth > 0 && !self.masked);
+        let mut possible = depths.into_iter().filter(|&(_, depth)| depth > 0 && !self.masked && self.tiles());
         possible.find_map(|(schedule, depth)| Some((self.kernel(schedule)?, depth)))
     }
 
@@ -119,7 +125,7 @@ impl SweepPlanner<'_> {
         let most = match self.stream(steps) {
             Some((_, depth)) if self.inner(region, depth).is_some() => depth,
             _ if self.slab().is_some() => slab_depth(self.rule),
-            _ if self.kernel(Schedule::tile).is_some() => {
+            _ if self.tiles() => {
                 let crowded = cells(region) >= STREAM_CELLS * u64::from(self.limits.multiprocessors);
                 ((TILE_HALO[self.rule.axes - 1] >> u32::from(crowded)) / self.rule.radius.max(1)).max(1)
             }
@@ -138,7 +144,7 @@ impl SweepPlanner<'_> {
                 tiled.extend(frame(region, &inner));
             } else if let Some(entry) = self.slab() {
                 launches.push(self.slab_launch(entry, region, depth)?);
-            } else if self.kernel(Schedule::tile).is_some() {
+            } else if self.tiles() {
                 tiled.push(region.clone());
             } else {
                 let widest = if region[1].len() == 1 { DIRECT_THREADS } else { 2 * WARP };

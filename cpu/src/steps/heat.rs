@@ -42,6 +42,7 @@ impl<'a> Heat<'a> {
     pub fn start<'b>(&self, field: impl Into<View<'b>>, domain: &Domain) -> Result<Stepper> {
         let field = field.into();
         let mesh = Mesh::new(field, float_for(field.dtype()), domain, &[1; 3], 1)?.without_layers()?;
+        mesh.check("the field", field.into())?;
         let (least, greatest) = mesh.check("the diffusivity", self.diffusivity)?.into_inner();
         ensure!(least >= 0.0, "the diffusivity has the value {least}; it cannot be negative");
         let map = if let Operand::Array(map) = self.diffusivity { Some(map) } else { None };

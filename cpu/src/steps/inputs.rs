@@ -36,7 +36,8 @@ pub fn finite_range(name: &str, values: Operand) -> Result<RangeInclusive<f64>> 
             [summary.min, summary.max]
         }
     };
-    let [least, greatest] = ends.map(|end| end.map_or(0.0, Scalar::cast::<f64>));
+    // Adding zero turns -0 into 0, whose reciprocal is then positive.
+    let [least, greatest] = ends.map(|end| end.map_or(0.0, Scalar::cast::<f64>) + 0.0);
     for end in [least, greatest] {
         ensure!(end.is_finite(), "{name} must be finite, and has the value {end}");
     }
@@ -60,14 +61,19 @@ impl Mesh {
     /// As [`finite_range`], for a number or an array of the field's shape.
     pub fn check(&self, name: &str, values: Operand) -> Result<RangeInclusive<f64>> {
         if let Operand::Array(view) = values {
-            ensure!(
-                view.shape() == self.shape,
-                "{name} has shape {:?}, and the field has {:?}",
-                view.shape(),
-                self.shape
-            );
+            self.check_shape(name, view)?;
         }
         finite_range(name, values)
+    }
+
+    pub fn check_shape(&self, name: &str, array: View) -> Result<()> {
+        ensure!(
+            array.shape() == self.shape,
+            "{name} has shape {:?}, and the field has {:?}",
+            array.shape(),
+            self.shape
+        );
+        Ok(())
     }
 
     /// Refuses a number that the cells' type would turn into infinity, or into a false zero.
@@ -97,17 +103,12 @@ impl Mesh {
 
     /// Writes a field's first values, with those that its sides give.
     pub fn start(&self, field: View, target: View) -> Result<()> {
-        self.check("the field", field.into())?;
+        self.check_shape("one of the fields", field)?;
         copy(field, target)?;
         for (boundary, axis, rim) in self.rims() {
             let target = target.slice(axis, rim.clone())?;
             match boundary {
-                Boundary::FixedAt(value) => {
-                    let value = self.check_fits("a side's value", value)?;
-                    let whole = target.dtype().is_float() || value.fract() == 0.0;
-                    ensure!(whole, "a side's value is {value}, which {} cannot hold", self.dtype);
-                    fill(value, target)?;
-                }
+                Boundary::FixedAt(value) => fill(self.check_fits("a side's value", value)?, target)?,
                 _ => copy(field.slice(axis, rim)?, target)?,
             }
         }

@@ -8,7 +8,7 @@ use crate::error::ensure;
 use crate::scalar::float_for;
 use crate::{Array, Result, View, Weights};
 use rustencil_gpu::number::Number;
-use rustencil_gpu::physics::{AnyWeights, GrayScott, SMALL_WEIGHTS, SmallWeights};
+use rustencil_gpu::physics::{AnyWeights, SMALL_WEIGHTS, SmallWeights};
 use rustencil_gpu::rule::Real;
 
 impl Stepper {
@@ -24,6 +24,7 @@ impl Stepper {
         ensure!(shape.len() == axes, "the weights have {} axes, and the field has {axes}", shape.len());
         let radii: Vec<usize> = shape.iter().map(|len| len / 2).collect();
         let mesh = Mesh::new(field, float_for(field.dtype()), domain, &radii, 0)?.without_layers()?;
+        mesh.check("the field", field.into())?;
         for (index, &weight) in values.iter().enumerate() {
             mesh.check_fits(&format!("weight {index}"), weight)?;
         }
@@ -45,14 +46,6 @@ impl Stepper {
         let mut sweeper = Sweeper::new(mesh, recipe, &[field], domain.held)?;
         sweeper.table = table;
         Ok(Self::new(sweeper, Physics::Sourceless, 1.0))
-    }
-
-    /// The rule of two fields that the tests and benchmarks use.
-    #[doc(hidden)]
-    pub fn gray_scott(rule: GrayScott, fields: [View; 2], domain: &Domain) -> Result<Self> {
-        ensure!(fields[0].shape().len() == 2, "the rule is for two axes");
-        let mesh = Mesh::new(fields[0], crate::DType::F32, domain, &[1, 1], 0)?.without_layers()?;
-        Ok(Self::new(Sweeper::new(mesh, Recipe::new(rule), &fields, domain.held)?, Physics::Sourceless, 1.0))
     }
 }
 

@@ -1,19 +1,23 @@
 //! Time stepping and steady states: the requests, their checks, and the stepper that runs any rule.
 
 mod domain;
+mod field;
 mod heat;
 mod inputs;
 mod iterate;
 mod mesh;
 mod multigrid;
 mod poisson;
+mod stencil;
 mod stepper;
 mod sweeper;
 mod wave;
 
 pub use domain::{Boundary, Domain, End};
+pub use field::{Field, Fields};
 pub use heat::Heat;
 pub use poisson::{Poisson, Solution};
+pub use stencil::Stencil;
 #[cfg(feature = "cli")]
 pub(crate) use stepper::SETTLE_INTERVAL;
 pub use stepper::Stepper;

@@ -67,6 +67,7 @@ impl<'a> Poisson<'a> {
         let field = field.into();
         ensure!(self.tolerance > 0.0, "the tolerance is {}; it must be positive", self.tolerance);
         let mesh = Mesh::new(field, DType::F64, domain, &[1; 3], 0)?.without_layers()?;
+        mesh.check("the field", field.into())?;
         ensure!(!mesh.is_part(), "Poisson's equation is solved on a whole grid, not on a part");
         mesh.check("the source", self.source)?;
         let array = || Array::unwritten(&mesh.device, &mesh.shape, DType::F64);
@@ -134,8 +135,10 @@ impl Solver<'_> {
         while reached > tolerance {
             step = self.iterate(step, largest, 0.5 * tolerance * first)?;
             let before = std::mem::replace(&mut reached, afresh(1.0 / largest, step)?.l2 / first);
-            if reached > tolerance && (step == most_steps || reached > 0.9 * before) {
+            if reached > tolerance && step == most_steps {
                 return Err(Error::NotConverged { step, reached, tolerance });
+            } else if reached > tolerance && reached > 0.9 * before {
+                return Err(Error::Stalled { step, reached, tolerance });
             }
         }
         Ok((step, reached))

@@ -169,6 +169,8 @@ impl Stepper {
 
     /// Advances until a step changes no cell by more than `tolerance`, and fails if `most_steps` more do not get there.
     /// It looks at every hundredth step, and at the last.
+    ///
+    /// Rounding drops changes below half a unit in a cell's last place, so a smaller tolerance can be met by a stall.
     pub fn settle(&mut self, tolerance: f64, most_steps: u64) -> Result<()> {
         ensure!(tolerance >= 0.0, "the tolerance is {tolerance}; it must be 0 or more");
         ensure!(most_steps > 0, "settling takes at least one step");
@@ -186,6 +188,12 @@ impl Stepper {
                 _ => {}
             }
         }
+    }
+
+    /// Whether the sides leave any cell free.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_free_cells(&self) -> bool {
+        self.sweeper.mesh.spans.iter().all(|span| span.free[0] < span.free[1])
     }
 
     /// The names of the kernels that it launches.

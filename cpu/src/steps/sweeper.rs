@@ -3,12 +3,13 @@
 use super::mesh::Mesh;
 use crate::engine::threads::{self, Advance, HostSweep};
 use crate::plan::{Region, SweepLaunch, SweepPlanner, frame};
-use crate::{Array, DType, Result, View};
+use crate::{Array, DType, Error, Result, View};
 use rustencil_gpu::args::{Banks, MOST_COEFFICIENTS, Sweep, SweepArgs};
-use rustencil_gpu::entry::{Compiled, Entry, Schedule};
-use rustencil_gpu::rule::Traits;
+use rustencil_gpu::entry::{Compiled, Entry, Schedule, Shipped};
+use rustencil_gpu::rule::{Rule, Traits};
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Any rule's parameters.
 #[repr(C)]
@@ -16,6 +17,7 @@ use std::mem::MaybeUninit;
 struct Parameters([MaybeUninit<u64>; 128]);
 
 /// A rule, whatever its type.
+#[derive(Clone)]
 pub(crate) struct Recipe {
     pub traits: Traits,
     kernels: &'static [(Schedule, Entry)],
@@ -24,7 +26,15 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub fn new<R: Compiled<AXES>, const AXES: usize>(rule: R) -> Self {
+    /// A built-in rule.
+    pub fn new<R: Rule<AXES>, const AXES: usize>(rule: R) -> Self
+    where
+        Shipped: Compiled<R, AXES>,
+    {
+        Self::with::<Shipped, R, AXES>(rule)
+    }
+
+    pub fn with<K: Compiled<R, AXES>, R: Rule<AXES>, const AXES: usize>(rule: R) -> Self {
         const {
             assert!(size_of::<R>() <= size_of::<Parameters>(), "a rule's parameters take at most 1024 bytes");
             assert!(align_of::<R>() <= align_of::<Parameters>(), "a rule's parameters are aligned to at most 8 bytes");
@@ -35,7 +45,7 @@ impl Recipe {
         unsafe { (&raw mut parameters).cast::<R>().write(rule) };
         Self {
             traits: Traits::of::<R, AXES>(),
-            kernels: R::kernels(),
+            kernels: K::kernels(),
             advance: threads::advance::<R, AXES>,
             parameters,
         }
@@ -191,9 +201,15 @@ impl Sweeper {
         let Some(planner) = self.planner() else {
             let Recipe { traits: rule, advance, .. } = self.recipe;
             let host = HostSweep { sweep: &args.sweep, args: &raw const args as u64, rule, advance };
+            let regions = self.regions(share, depth);
             // SAFETY: the arrays are this sweeper's own, in the mesh's layout, and the parameters are the rule's.
-            self.regions(share, depth).iter().for_each(|region| unsafe { host.run(region) });
-            return Ok(());
+            let run = AssertUnwindSafe(|| regions.iter().for_each(|region| unsafe { host.run(region) }));
+            // A sweep writes only the spare banks, so after a panic the fields are still whole.
+            return catch_unwind(run).map_err(|payload| {
+                let text =
+                    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+                Error::Panicked { message: text.unwrap_or("no message").into() }
+            });
         };
         if !self.plans.contains_key(&(share, depth)) {
             let launches = planner.launches(&self.regions(share, depth), depth)?;

@@ -95,6 +95,7 @@ impl<'a> Wave<'a> {
         ensure!([2, 4, 6, 8].contains(&self.order), "the order is {}; it must be 2, 4, 6 or 8", self.order);
         let (field, radius) = (field.into(), self.order as usize / 2);
         let mesh = Mesh::new(field, float_for(field.dtype()), domain, &[radius; 3], 0)?;
+        mesh.check("the field", field.into())?;
         let (least, greatest) = mesh.check("the speed", self.speed)?.into_inner();
         ensure!(least >= 0.0, "the speed has the value {least}; it cannot be negative");
         let uniform = matches!(self.speed, Operand::Scalar(_));

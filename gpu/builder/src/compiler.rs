@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const TARGET: &str = "nvptx64-nvidia-cuda";
+pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
 
 /// The flags of every crate, `core` included.
 pub(crate) const FLAGS: &[&str] = &[
-    "--edition=2024",
     // Turing and later, as PTX 6.3, which every CUDA 12 or 13 driver loads.
     "-Ctarget-cpu=sm_75",
     "-Copt-level=3",
@@ -31,10 +30,13 @@ pub(crate) const FLAGS: &[&str] = &[
 /// With these, the assembly of a static library is a whole PTX module and needs no linker.
 pub(crate) const KERNEL_FLAGS: &[&str] = &["--crate-type=staticlib", "--emit=asm", "-Clto=fat", "-Ccodegen-units=1"];
 
+/// Turns on the library's own entry points, which a user's module must not hold.
+const SHIPPED: &str = "--cfg=shipped";
+
 /// A rustc, and a `core` that it has built for the GPU.
 pub struct Compiler {
-    rustc: OsString,
-    sysroot: PathBuf,
+    pub(crate) rustc: OsString,
+    pub(crate) sysroot: PathBuf,
 }
 
 impl Compiler {
@@ -54,7 +56,10 @@ impl Compiler {
     /// Cargo's `-Zbuild-std` would do this too, but it fetches the dependencies of `std` even to build `core`.
     fn build_sysroot(&self) -> Result<(), Error> {
         let libraries = self.sysroot.join("lib/rustlib").join(TARGET).join("lib");
-        if libraries.join("libcompiler_builtins.rlib").exists() {
+        at(&libraries, fs::create_dir_all(&libraries))?;
+        // Several build scripts may get here at once.
+        let (_lock, complete) = (crate::lock(&self.sysroot.join("lock"))?, self.sysroot.join("complete"));
+        if complete.exists() {
             return Ok(());
         }
         let home = run(tool(&self.rustc).arg("--print=sysroot"))?;
@@ -62,7 +67,6 @@ impl Compiler {
         if !core.exists() {
             return Err(Error::NoRustSource(core));
         }
-        at(&libraries, fs::create_dir_all(&libraries))?;
         // rustc insists on this crate, but PTX links nothing, so its functions could never be called.
         let builtins = self.sysroot.join("compiler_builtins.rs");
         at(&builtins, fs::write(&builtins, "#![feature(compiler_builtins)]\n#![compiler_builtins]\n#![no_std]\n"))?;
@@ -70,32 +74,43 @@ impl Compiler {
             let options = ["--crate-type=rlib", "--cap-lints=allow", "-Clinker-plugin-lto", "--crate-name", name];
             run(self.command(&self.rustc).args(options).arg(source).arg("--out-dir").arg(&libraries))?;
         }
-        Ok(())
+        at(&complete, fs::write(&complete, ""))
     }
 
     fn command(&self, program: &OsString) -> Command {
         let mut command = tool(program);
         // The target needs unstable features. Only this inner build sees the variable.
-        command.env("RUSTC_BOOTSTRAP", "1").args(["--target", TARGET]).args(FLAGS).arg("--sysroot").arg(&self.sysroot);
+        command
+            .env("RUSTC_BOOTSTRAP", "1")
+            .args(["--edition=2024", "--target", TARGET])
+            .args(FLAGS)
+            .arg("--sysroot")
+            .arg(&self.sysroot);
         command
     }
 
-    /// Compiles the crate in the folder `root`, which has no dependencies, to one PTX module.
-    pub fn ptx(&self, root: &Path) -> Result<String, Error> {
+    /// A rustc that compiles a crate, which is still to be named, to one PTX module.
+    pub(crate) fn kernel_command(&self) -> Command {
         let mut command = self.command(&self.rustc);
+        command.args(KERNEL_FLAGS).arg("--crate-name=kernels");
+        command
+    }
+
+    /// Compiles the library's own kernels from the folder `root`, where they need no dependency.
+    pub fn ptx(&self, root: &Path) -> Result<String, Error> {
         // A relative path keeps the checkout's place out of the output.
-        run(command.current_dir(root).args(KERNEL_FLAGS).args(["--crate-name=kernels", "src/lib.rs", "-o", "-"]))
+        run(self.kernel_command().current_dir(root).args([SHIPPED, "src/lib.rs", "-o", "-"]))
     }
 
     /// Runs clippy on the crate for the GPU target, with warnings denied.
     pub fn lint(&self, root: &Path) -> Result<(), Error> {
         let mut command = self.command(&Path::new(&self.rustc).with_file_name("clippy-driver").into());
         command.args(["--crate-type=lib", "--emit=metadata", "-Dwarnings", "-Dclippy::undocumented_unsafe_blocks"]);
-        run(command.arg(root.join("src/lib.rs")).arg("--out-dir").arg(&self.sysroot)).map(drop)
+        run(command.arg(SHIPPED).arg(root.join("src/lib.rs")).arg("--out-dir").arg(&self.sysroot)).map(drop)
     }
 }
 
-fn tool(program: &OsString) -> Command {
+pub(crate) fn tool(program: &OsString) -> Command {
     let mut command = Command::new(program);
     if env::var_os(Compiler::VARIABLE).is_some() {
         // Cargo lists its own toolchain's libraries here, and the other rustc would load those and take their sysroot.
@@ -104,7 +119,7 @@ fn tool(program: &OsString) -> Command {
     command
 }
 
-fn run(command: &mut Command) -> Result<String, Error> {
+pub(crate) fn run(command: &mut Command) -> Result<String, Error> {
     let output = command.output();
     let output = at(Path::new(command.get_program()), output)?;
     if !output.status.success() {

@@ -19,8 +19,8 @@ struct Item {
     text: String,
 }
 
-/// Each kernel's name and module.
-pub fn split(ptx: &str) -> Result<BTreeMap<String, String>, Error> {
+/// The lines that start every module, and the items.
+fn parse(ptx: &str) -> (String, Vec<Item>) {
     let pattern = |pattern| Regex::new(pattern).expect("the patterns are constants");
     let name = pattern(r"^[^(\[=]*?(?:\.func\s*(?:\([^)]*\))?)?\s*([A-Za-z_$][\w$]*)\s*[(\[=;]");
     let numbered = pattern(r"(\$L__BB|__local_depot|callseq )\d+");
@@ -44,6 +44,18 @@ pub fn split(ptx: &str) -> Result<BTreeMap<String, String>, Error> {
             text.clear();
         }
     }
+    (preamble, items)
+}
+
+/// The module in one piece, once its kernels have been checked, unless it has none.
+pub fn whole(ptx: &str) -> Result<Option<String>, Error> {
+    let (preamble, items) = parse(ptx);
+    Ok((!split(ptx)?.is_empty()).then(|| items.iter().fold(preamble, |text, item| text + &item.text)))
+}
+
+/// Each kernel's name and module.
+pub fn split(ptx: &str) -> Result<BTreeMap<String, String>, Error> {
+    let (preamble, items) = parse(ptx);
     let kernels = items.iter().filter(|item| item.text.starts_with(".visible .entry"));
     kernels.map(|kernel| Ok((kernel.name.clone(), preamble.clone() + &module(kernel, &items)?))).collect()
 }

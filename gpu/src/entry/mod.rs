@@ -1,12 +1,17 @@
 //! The kernels' entry points. One table stamps out the GPU's functions and the host's list of them.
 
 mod rules;
+mod sweeps;
 mod table;
 
-pub use rules::{Compiled, Schedule};
+pub use rules::Shipped;
+pub use sweeps::*;
 pub use table::*;
 
 use core::marker::PhantomData;
+
+/// Runs one thread, in a build with the emulator. The second argument points to the kernel's argument type.
+pub type Emulate = Option<unsafe fn(&crate::args::Buffers, *const ())>;
 
 /// A kernel, whatever its arguments.
 #[derive(Debug)]
@@ -16,9 +21,9 @@ pub struct Entry {
     pub tuned: bool,
     pub args_bytes: usize,
     pub args_alignment: usize,
-    /// Runs one thread. The second argument points to the table's argument type.
-    #[cfg(all(feature = "emulator", not(target_arch = "nvptx64")))]
-    pub emulate: unsafe fn(&crate::args::Buffers, *const ()),
+    /// A user's kernel brings its module. Ours are embedded in the host crate.
+    pub ptx: Option<&'static str>,
+    pub emulate: Emulate,
 }
 
 /// The kernels that take an `A`.
@@ -42,7 +47,7 @@ impl<A> Kernel<A> {
 macro_rules! kernels {
     ($($table:ident: $args:ty, tuned = $tuned:literal { $($name:ident = $body:expr;)* })*) => {
         $($(
-            #[cfg(target_arch = "nvptx64")]
+            #[cfg(shipped)]
             #[unsafe(no_mangle)]
             unsafe extern "ptx-kernel" fn $name(buffers: $crate::args::Buffers, args: $args) {
                 // SAFETY: the one function that launches kernels takes its arguments from a plan.
@@ -55,9 +60,14 @@ macro_rules! kernels {
             tuned: $tuned,
             args_bytes: size_of::<$args>(),
             args_alignment: align_of::<$args>(),
-            #[cfg(all(feature = "emulator", not(target_arch = "nvptx64")))]
-            // SAFETY: a `Kernel` ties the entry to its argument type.
-            emulate: |buffers, args| unsafe { $body(buffers, &*args.cast::<$args>()) },
+            ptx: None,
+            emulate: cfg_select! {
+                all(feature = "emulator", not(target_arch = "nvptx64")) => {
+                    // SAFETY: a `Kernel` ties the entry to its argument type.
+                    Some(|buffers, args| unsafe { $body(buffers, &*args.cast::<$args>()) })
+                }
+                _ => None,
+            },
         }),*], core::marker::PhantomData);)*
 
         /// Every kernel.

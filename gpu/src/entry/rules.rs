@@ -2,34 +2,18 @@
 //!
 //! Every rule needs one that takes any boundary: `tile` on one or two axes, `slab` for a star on three, or `direct`.
 
-use super::Entry;
+use super::{Compiled, Entry, Schedule};
 use crate::physics::*;
 use crate::rule::Rule;
 
-/// The ways to sweep.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(non_camel_case_types, reason = "these are also the first words of the kernels' names")]
-pub enum Schedule {
-    direct,
-    tile,
-    line,
-    sheet,
-    full_sheet,
-    slab,
-}
+/// Stands for the kernels of the built-in rules.
+pub struct Shipped;
 
-/// A rule that has kernels.
-pub trait Compiled<const AXES: usize>: Rule<AXES> {
-    /// Each takes a `SweepArgs<Self>`.
-    fn kernels() -> &'static [(Schedule, Entry)];
-}
-
-#[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
-mod body {
-    pub use crate::schedule::steps::{
-        direct::run as direct, line::run as line, sheet::full as full_sheet, sheet::run as sheet, slab::run as slab,
-        tile::run as tile,
-    };
+fn of<R: Rule<AXES>, const AXES: usize>() -> &'static [(Schedule, Entry)]
+where
+    Shipped: Compiled<R, AXES>,
+{
+    Shipped::kernels()
 }
 
 macro_rules! rules {
@@ -40,8 +24,8 @@ macro_rules! rules {
         )*
 
         pub(super) fn all() -> impl Iterator<Item = &'static Entry> {
-            let floats = [$($rule::<f32 $(, $argument)*>::kernels(), $rule::<f64 $(, $argument)*>::kernels()),*];
-            floats.into_iter().chain([GrayScott::kernels()]).flatten().map(|kernel| &kernel.1)
+            let floats = [$(of::<$rule<f32 $(, $argument)*>, $axes>(), of::<$rule<f64 $(, $argument)*>, $axes>()),*];
+            floats.into_iter().chain([of::<GrayScott, 2>()]).flatten().map(|kernel| &kernel.1)
         }
     };
 }
@@ -49,30 +33,10 @@ macro_rules! rules {
 macro_rules! rule {
     ($name:expr, $rule:ty, $axes:literal, [$($schedule:ident),*]) => {
         $(
-            #[cfg(target_arch = "nvptx64")]
-            const _: () = {
-                #[unsafe(export_name = concat!(stringify!($schedule), "_", $name))]
-                unsafe extern "ptx-kernel" fn kernel(buffers: crate::args::Buffers, args: crate::args::SweepArgs<$rule>) {
-                    // SAFETY: the one function that launches kernels takes its arguments from a plan.
-                    unsafe { body::$schedule::<$rule, $axes>(&buffers, &args) }
-                }
-            };
+            #[cfg(shipped)]
+            crate::__sweep_kernel!($rule, $axes, $schedule, concat!(stringify!($schedule), "_", $name));
         )*
-
-        impl Compiled<$axes> for $rule {
-            fn kernels() -> &'static [(Schedule, Entry)] {
-                static KERNELS: &[(Schedule, Entry)] = &[$((Schedule::$schedule, Entry {
-                    name: concat!(stringify!($schedule), "_", $name),
-                    tuned: true,
-                    args_bytes: size_of::<crate::args::SweepArgs<$rule>>(),
-                    args_alignment: align_of::<crate::args::SweepArgs<$rule>>(),
-                    #[cfg(all(feature = "emulator", not(target_arch = "nvptx64")))]
-                    // SAFETY: `Compiled` ties the entry to its argument type.
-                    emulate: |buffers, args| unsafe { body::$schedule::<$rule, $axes>(buffers, &*args.cast()) },
-                })),*];
-                KERNELS
-            }
-        }
+        crate::__compiled!(Shipped, $rule, $axes, [$(($schedule, concat!(stringify!($schedule), "_", $name), None)),*]);
     };
 }
 

@@ -3,7 +3,7 @@
 
 use crate::Vector;
 use crate::args::*;
-#[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
+#[cfg(any(shipped, all(feature = "emulator", not(target_arch = "nvptx64"))))]
 use crate::{formula::*, schedule::*};
 
 super::kernels! {

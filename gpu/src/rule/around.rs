@@ -13,6 +13,7 @@ pub fn last_axes<const AXES: usize>(all: [i32; 3]) -> [i32; AXES] {
 }
 
 /// A cell's surroundings. The functions take offsets on three axes, and are called only inside the footprint.
+#[doc(hidden)]
 pub struct Around<S, Cells, Coefficients, Table> {
     previous: S,
     position: [i32; 3],
@@ -40,6 +41,10 @@ where
         Self { previous, position, step, cells, coefficients, table }
     }
 }
+
+pub trait Sealed {}
+
+impl<S, Cells, Coefficients, Table> Sealed for Around<S, Cells, Coefficients, Table> {}
 
 /// The check costs nothing where the offset is a constant.
 #[inline(always)]

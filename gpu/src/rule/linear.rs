@@ -6,7 +6,7 @@ use super::{Footprint, Neighbourhood, Rule, State, around::last_axes, unrolled};
 ///
 /// A kernel can then keep one running sum per output in place of every row with its neighbours, which halves the
 /// registers of a 5x5 box.
-pub trait Linear<const AXES: usize>: Copy + Send + Sync + 'static {
+pub trait Linear<const AXES: usize>: super::Parameters {
     /// As [`Rule::State`].
     type State: State;
     /// As [`Rule::RADIUS`], and at most 4.

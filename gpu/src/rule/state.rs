@@ -69,7 +69,7 @@ macro_rules! states {
 }
 states!(u8 i8 u16 i16 u32 i32 u64 i64 f32 f64);
 
-/// A float, for rules that serve both precisions.
+/// `f32` or `f64`.
 pub trait Real:
     Number
     + Element

@@ -3,6 +3,7 @@
 use super::{Cell, Footprint, Rule, State};
 use crate::{DType, Element};
 
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Traits {
     pub dtype: DType,
@@ -17,6 +18,9 @@ pub struct Traits {
 
 impl Traits {
     pub const fn of<R: Rule<AXES>, const AXES: usize>() -> Self {
+        assert!(1 <= AXES && AXES <= 3, "a rule has 1, 2 or 3 axes");
+        assert!(R::State::FIELDS > 0, "a rule has at least one field");
+        assert!(R::LEVELS == 1 || R::LEVELS == 2, "a rule has 1 or 2 levels");
         Self {
             dtype: <Cell<R, AXES> as Element>::DTYPE,
             axes: AXES,

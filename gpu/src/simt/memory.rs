@@ -6,7 +6,10 @@
 use super::backend;
 use core::marker::PhantomData;
 
-/// A pointer to device memory.
+/// A pointer to device memory. As a kernel's parameter, it takes a device pointer from the host.
+///
+/// `T` is plain numbers. An address must be aligned to their whole size, up to 16 bytes.
+#[repr(transparent)]
 pub struct Global<T>(u64, PhantomData<T>);
 
 /// A pointer into the block's shared memory.
@@ -23,6 +26,7 @@ macro_rules! pointer {
         impl<T> Copy for $name<T> {}
 
         impl<T: Copy> $name<T> {
+            /// The pointer of this address.
             #[inline(always)]
             pub fn at(address: $address) -> Self {
                 Self(address, PhantomData)
@@ -34,6 +38,7 @@ macro_rules! pointer {
                 Self::at(self.0.wrapping_add((cells as $address).wrapping_mul(size_of::<T>() as $address)))
             }
 
+            /// The same place, seen as another type.
             #[inline(always)]
             pub fn cast<U: Copy>(self) -> $name<U> {
                 $name::at(self.0)
@@ -45,6 +50,8 @@ macro_rules! pointer {
                 self.cast()
             }
 
+            /// Loads the cell.
+            ///
             /// # Safety
             /// The cell is in bounds, aligned and written, and no other thread may be writing it.
             #[inline(always)]
@@ -53,6 +60,8 @@ macro_rules! pointer {
                 unsafe { backend::$load(self.0) }
             }
 
+            /// Stores the cell.
+            ///
             /// # Safety
             /// The cell is in bounds and aligned, and no other thread may be using it.
             #[inline(always)]
@@ -67,12 +76,14 @@ pointer!(Global, u64, i64, load_global, store_global);
 pointer!(Shared, u32, u32, load_shared, store_shared);
 
 impl<T: Copy> Global<T> {
+    #[doc(hidden)]
     #[inline(always)]
     pub fn address(self) -> u64 {
         self.0
     }
 
     /// How many cells this is past the last multiple of `lanes` cells.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn misalignment(self, lanes: usize) -> u32 {
         self.0 as u32 / size_of::<T>() as u32 % lanes as u32
@@ -80,12 +91,14 @@ impl<T: Copy> Global<T> {
 
     /// As `offset`, for walking a pointer. With that, LLVM would work out the multiples of the stride ahead of the
     /// enclosing loop, and keep each in two registers.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn advance(self, cells: i64) -> Self {
         Self::at(backend::advance(self.0, cells * size_of::<T>() as i64))
     }
 
     /// As `advance`, and the compiler may merge it with an equal one, or drop it.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn advance_once(self, cells: i64) -> Self {
         Self::at(backend::advance_once(self.0, cells * size_of::<T>() as i64))
@@ -111,6 +124,7 @@ impl<T: Copy> Global<T> {
     ///
     /// # Safety
     /// As for `read_constant`.
+    #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn read_once(self) -> T {
         // SAFETY: passed on to the caller.
@@ -119,6 +133,8 @@ impl<T: Copy> Global<T> {
 }
 
 impl Global<u64> {
+    /// Adds to the cell, whatever other threads add.
+    ///
     /// # Safety
     /// The cell is in bounds and aligned, and this kernel touches it only atomically.
     #[inline(always)]

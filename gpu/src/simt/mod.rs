@@ -1,17 +1,23 @@
-//! Threads, barriers and memory: PTX on the GPU, and emulated on the host.
+//! Threads, barriers and memory, for free-form kernels: PTX on the GPU, and emulated on the host.
 //!
-//! Names follow `cuda_std`. Everything that is specific to rustc's NVPTX back end stays in this folder.
+//! Names follow `cuda_std`. Most of it exists only when compiled for the GPU, or with the `emulator` feature.
+// Everything that is specific to rustc's NVPTX back end stays in this folder.
 
+#[doc(hidden)]
 pub mod math;
 
 #[cfg(all(feature = "emulator", not(target_arch = "nvptx64")))]
+#[doc(hidden)]
 pub mod emulator;
 #[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
 pub mod ptx;
 
 #[cfg(all(feature = "emulator", not(target_arch = "nvptx64")))]
+#[doc(hidden)]
 pub use emulator::backend;
 #[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
 pub use ptx as backend;
 
 #[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
@@ -22,21 +28,21 @@ pub mod thread;
 pub mod warp;
 
 #[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
-pub use {
-    backend::arbitrary,
-    memory::{Global, Shared, argument},
-};
+pub use memory::{Global, Shared};
+#[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
+#[doc(hidden)]
+pub use {backend::arbitrary, memory::argument};
 
 /// The threads that run in step and can exchange values.
 pub const WARP: u32 = 32;
 
 /// The widest access that moves a `T`, and so the alignment that its address needs.
+#[doc(hidden)]
 pub const fn access_bytes<T>() -> usize {
     1 << (size_of::<T>() | 16).trailing_zeros()
 }
 
-/// Declares an array in the block's shared memory: `shared_array![u32; 38]` is a [`Shared<u32>`].
-#[doc(hidden)]
+/// Declares an array in the block's shared memory: `shared_array![u32; 38]` is a `simt::Shared<u32>`.
 #[macro_export]
 macro_rules! shared_array {
     ($type:ty; $len:expr) => {

@@ -1,6 +1,6 @@
 //! The GPU side of `simt`: one instruction per function.
 
-#![allow(clippy::missing_safety_doc, reason = "the wrappers in `memory` state the contracts of loads and stores")]
+#![allow(clippy::missing_safety_doc, reason = "the wrappers in `memory`, `thread` and `warp` state the contracts")]
 
 use super::access_bytes;
 use core::arch::{asm, global_asm, nvptx};
@@ -24,10 +24,6 @@ macro_rules! registers {
 registers!(thread_idx_x _thread_idx_x, thread_idx_y _thread_idx_y, block_idx_x _block_idx_x, block_idx_y _block_idx_y);
 registers!(block_dim_x _block_dim_x, block_dim_y _block_dim_y, grid_dim_x _grid_dim_x);
 
-/// Waits for the whole block, and makes its earlier writes visible.
-///
-/// # Safety
-/// Every thread of the block reaches this same call.
 #[inline(always)]
 pub unsafe fn sync_threads() {
     // SAFETY: passed on to the caller.
@@ -42,20 +38,12 @@ unsafe extern "C" {
     fn ballot(mask: u32, predicate: bool) -> u32;
 }
 
-/// The `value` of the given lane.
-///
-/// # Safety
-/// Every lane of the warp reaches this same call.
 #[inline(always)]
 pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
     // SAFETY: passed on to the caller.
     unsafe { shuffle_index(u32::MAX, value, lane, 31) }
 }
 
-/// Whether `predicate` holds in any lane.
-///
-/// # Safety
-/// Every lane of the warp reaches this same call.
 #[inline(always)]
 pub unsafe fn any(predicate: bool) -> bool {
     // SAFETY: passed on to the caller.

@@ -1,11 +1,41 @@
 //! Who a thread is, and the block's barrier.
 
-pub use super::backend::{
-    block_dim_x, block_dim_y, block_idx_x, block_idx_y, grid_dim_x, launch_bounds_of, opaque, sync_threads,
-    thread_idx_x, thread_idx_y,
-};
+use super::backend;
+#[doc(hidden)]
+pub use backend::{launch_bounds_of, opaque};
+
+macro_rules! registers {
+    ($($name:ident $doc:literal;)*) => {$(
+        #[doc = $doc]
+        #[inline(always)]
+        pub fn $name() -> u32 {
+            backend::$name()
+        }
+    )*};
+}
+registers! {
+    thread_idx_x "CUDA's `threadIdx.x`.";
+    thread_idx_y "CUDA's `threadIdx.y`.";
+    block_idx_x "CUDA's `blockIdx.x`.";
+    block_idx_y "CUDA's `blockIdx.y`.";
+    block_dim_x "CUDA's `blockDim.x`.";
+    block_dim_y "CUDA's `blockDim.y`.";
+    grid_dim_x "CUDA's `gridDim.x`.";
+}
+
+/// Waits for the whole block, and makes its earlier writes visible.
+///
+/// # Safety
+/// Every thread of the block reaches this same call.
+#[inline(always)]
+#[track_caller]
+pub unsafe fn sync_threads() {
+    // SAFETY: passed on to the caller.
+    unsafe { backend::sync_threads() }
+}
 
 /// A kernel's block size, where it depends on a type.
+#[doc(hidden)]
 pub trait Bounds {
     const THREADS: u32;
     const BLOCKS: u32;

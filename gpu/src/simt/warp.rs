@@ -1,8 +1,30 @@
 //! Exchanges inside a warp. Blocks that use them are one-dimensional and a whole number of warps.
 
-pub use super::backend::{any, shuffle};
-use super::{WARP, thread};
+use super::{WARP, backend, thread};
 
+/// The `value` of the given lane.
+///
+/// # Safety
+/// Every lane of the warp reaches this same call.
+#[inline(always)]
+#[track_caller]
+pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
+    // SAFETY: passed on to the caller.
+    unsafe { backend::shuffle(value, lane) }
+}
+
+/// Whether `predicate` holds in any lane.
+///
+/// # Safety
+/// Every lane of the warp reaches this same call.
+#[inline(always)]
+#[track_caller]
+pub unsafe fn any(predicate: bool) -> bool {
+    // SAFETY: passed on to the caller.
+    unsafe { backend::any(predicate) }
+}
+
+/// This thread's place in its warp.
 #[inline(always)]
 pub fn lane_id() -> u32 {
     thread::thread_idx_x() % WARP

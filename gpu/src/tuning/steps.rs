@@ -38,8 +38,11 @@ pub const fn line_quads(rule: Traits) -> usize {
     clamped(if rule.levels > 1 { 32 } else { 64 } / QUAD / words, 1, LINE_MOST_QUADS)
 }
 
-/// Its halo is a tenth of a warp's cells.
+/// The most steps that `line` fuses, with a halo of a tenth of a warp's cells, or 0 for a rule that does not fit it.
 pub const fn line_depth(rule: Traits) -> usize {
+    if rule.radius > QUAD {
+        return 0;
+    }
     clamped(6 * line_quads(rule) / clamped(rule.radius, 1, QUAD), 1, 48)
 }
 

@@ -70,14 +70,15 @@ pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<()
         writeln!(out, "{:<28}{:>10}{:>10}{:>9}{:>9}  input", "name", "ms", "steps", "GCells/s", "target")?;
     }
     for row in &simulations {
-        let steps::Timing { ms, steps, gcells_per_s } = steps::measure(row, &mut pool, shrink.into())?;
+        let steps::Timing { ms, steps } = steps::measure(row, &mut pool, shrink.into())?;
+        let gcells_per_s = row.shape.iter().product::<usize>() as f64 * steps as f64 / ms / 1e6;
         if options.json {
             records.push(serde_json::json!({
                 "name": row.name, "ms": ms, "steps": steps, "gcells_per_s": gcells_per_s, "target": row.target,
                 "dtype": row.dtype.name(), "shape": row.shape, "device": device.to_string(),
             }));
         } else {
-            let (rate, unit) = gcells_per_s.map_or(("-".into(), " ms"), |rate| (format!("{rate:.1}"), ""));
+            let (rate, unit) = (format!("{gcells_per_s:.1}"), row.target_unit());
             let target = row.target.map_or("-".into(), |target| format!("{target:.0}{unit}"));
             writeln!(out, "{:<28}{ms:>10.3}{steps:>10}{rate:>9}{target:>9}  {} {:?}", row.name, row.dtype, row.shape)?;
             out.flush()?;

@@ -3,9 +3,11 @@
 use super::data::{Pool, Storage, uniform};
 use crate::cli::Failure;
 use crate::reference::{Law, StepReference};
-use crate::{Arithmetic, Boundary, DType, Domain, Filter, Heat, Poisson, Result, Stepper, View, Wave, Weights};
+use crate::{
+    Arithmetic, Boundary, DType, Domain, Field, Filter, Heat, Poisson, Result, Stencil, Stepper, View, Wave, Weights,
+};
 use DType::{F32, F64};
-use rustencil_gpu::physics::GrayScott;
+use rustencil_gpu::{entry::Shipped, physics::GrayScott};
 use std::ops::Range;
 use std::time::Instant;
 
@@ -40,11 +42,16 @@ pub struct Row {
     pub target: Option<f64>,
 }
 
+impl Row {
+    pub fn target_unit(&self) -> &'static str {
+        if matches!(self.work, Work::Poisson) { " ms" } else { "" }
+    }
+}
+
 pub struct Timing {
     pub ms: f64,
+    /// A solver's are its iterations.
     pub steps: u64,
-    /// None for a solver, whose steps are iterations.
-    pub gcells_per_s: Option<f64>,
 }
 
 /// Every row, with `shrink * shrink` times fewer cells than the targets are for.
@@ -119,7 +126,8 @@ pub fn measure(row: &Row, pool: &mut Pool, shrink: usize) -> Result<Timing, Fail
         Work::Conduction => Heat::new(&map).source(&map).start(&field, &domain)?,
         Work::Wave(order) => Wave::new(&map).order(order).start(&field, &domain)?,
         Work::GrayScott => {
-            Stepper::gray_scott(REACTION, [field.view(), Arithmetic::mul().apply(&map, 0.5)?.view()], &domain)?
+            let (u, v): (Field<f32, 2>, _) = (field.try_into()?, Arithmetic::mul().apply(&map, 0.5)?.try_into()?);
+            Stencil::new(Shipped, REACTION).start([&u, &v], [], &domain)?
         }
         Work::Poisson => return solve(row, map.view()),
     };
@@ -134,7 +142,7 @@ pub fn measure(row: &Row, pool: &mut Pool, shrink: usize) -> Result<Timing, Fail
     stepper.check()?;
     samples.sort_by(f64::total_cmp);
     let ms = samples[SAMPLES / 2];
-    Ok(Timing { ms, steps, gcells_per_s: Some(cells as f64 * steps as f64 / ms / 1e6) })
+    Ok(Timing { ms, steps })
 }
 
 /// Takes two full sweeps and one more step, and compares windows with the reference.
@@ -218,7 +226,7 @@ fn solve(row: &Row, source: View) -> Result<Timing, Failure> {
     let laplacian = Filter::laplace().mode(crate::Mode::Valid).apply(&solution.field)?;
     let share = crate::Summary::of(&Arithmetic::add().apply(&laplacian, inner)?)?.l2 / crate::Summary::of(inner)?.l2;
     match share <= 1e-8 {
-        true => Ok(Timing { ms, steps: solution.steps, gcells_per_s: None }),
+        true => Ok(Timing { ms, steps: solution.steps }),
         false => Err(Failure::Failed(format!("{} is wrong: its residual is {share:e} of the first", row.name))),
     }
 }

@@ -99,7 +99,7 @@ pub struct Spacing {
 
 #[derive(Args)]
 pub struct Timed {
-    /// The step to stop at, counted from the first run's start. With --tol, the step to give up at
+    /// The step to stop at, counted from the first run's start. A run to a tolerance gives up there
     #[arg(long, value_name = "N", allow_hyphen_values = true, value_parser = value_parser!(u64).range(..=i64::MAX as u64))]
     pub steps: Option<u64>,
     #[command(flatten)]
@@ -161,7 +161,7 @@ pub struct Records {
     #[arg(long, value_name = "N", requires = "checkpoint", value_parser = value_parser!(u64).range(1..))]
     pub checkpoint_every: Option<u64>,
     /// Go on from a checkpoint that the same command wrote
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", overrides_with = "resume")]
     pub resume: Option<PathBuf>,
 }
 

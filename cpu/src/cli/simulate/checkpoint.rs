@@ -11,10 +11,20 @@ const FORMAT_VERSION: u32 = 1;
 /// All that shapes a run beside its arrays, by the options' names.
 pub type Settings = BTreeMap<String, String>;
 
+/// How far a run has come, beside its step.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// The change in the last step that was measured for `--tol`.
+    pub change: f64,
+    /// Whether the run got to its end.
+    pub finished: bool,
+}
+
 pub struct Checkpoint {
     path: PathBuf,
     step: u64,
-    settings: Settings,
+    change: f64,
+    pub settings: Settings,
     /// The time levels of the one field, newest first. There is at least one.
     pub arrays: Vec<Array>,
 }
@@ -23,13 +33,32 @@ fn name(level: usize) -> String {
     format!("field0_level{level}")
 }
 
+/// One of the small arrays, if it is of this type.
+fn fact<T: Element>(archive: &mut Archive, name: &str) -> Result<Option<Vec<T>>, Failure> {
+    Ok(archive.read(name, &Device::cpu())?.to_vec().ok())
+}
+
 impl Checkpoint {
-    pub fn write(path: &Path, stepper: &Stepper, settings: &Settings) -> Result<(), Failure> {
+    /// Refuses to start afresh over the checkpoint of a run that was cut short.
+    pub fn protect(path: &Path) -> Result<(), Failure> {
+        let finished = Archive::open(path).ok().and_then(|mut archive| fact::<u8>(&mut archive, "finished").ok()?);
+        let path = path.display();
+        match finished.as_deref() {
+            Some([0]) => {
+                Err(Failure::Usage(format!("{path} holds an unfinished run; go on with --resume {path}, or delete it")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn write(path: &Path, stepper: &Stepper, settings: &Settings, standing: Standing) -> Result<(), Failure> {
         let (host, text) = (Device::cpu(), serde_json::json!(settings).to_string());
         let facts = [
             ("format_version", host.upload(&[FORMAT_VERSION], &[])?),
             ("step", host.upload(&[stepper.step()], &[])?),
             ("dt", host.upload(&[stepper.dt()], &[])?),
+            ("change", host.upload(&[standing.change], &[])?),
+            ("finished", host.upload(&[u8::from(standing.finished)], &[])?),
             ("settings", host.upload(text.as_bytes(), &[text.len()])?),
         ];
         let levels = stepper.arrays().into_iter().enumerate().map(|(level, array)| (name(level), array));
@@ -40,9 +69,6 @@ impl Checkpoint {
     pub fn read(path: &Path, device: &Device) -> Result<Self, Failure> {
         let mut archive = Archive::open(path)?;
         let failure = |cause: &str| Failure::Failed(format!("{}: {cause}", path.display()));
-        fn fact<T: Element>(archive: &mut Archive, name: &str) -> Result<Option<Vec<T>>, Failure> {
-            Ok(archive.read(name, &Device::cpu())?.to_vec().ok())
-        }
         match fact(&mut archive, "format_version")?.as_deref() {
             Some([FORMAT_VERSION]) => {}
             Some(&[newer]) if newer > FORMAT_VERSION => {
@@ -53,17 +79,20 @@ impl Checkpoint {
             _ => return Err(failure("its format_version is damaged")),
         }
         let Some(&[step]) = fact(&mut archive, "step")?.as_deref() else { return Err(failure("its step is damaged")) };
+        let Some(&[change]) = fact(&mut archive, "change")?.as_deref() else {
+            return Err(failure("its change is damaged"));
+        };
         let settings = fact(&mut archive, "settings")?.and_then(|text| serde_json::from_slice(&text).ok());
         let settings = settings.ok_or_else(|| failure("its settings are damaged"))?;
         let mut arrays = Vec::new();
         while arrays.is_empty() || archive.has(&name(arrays.len())) {
             arrays.push(archive.read(&name(arrays.len()), device)?);
         }
-        Ok(Self { path: path.into(), step, settings, arrays })
+        Ok(Self { path: path.into(), step, change, settings, arrays })
     }
 
-    /// Puts the stepper where the stored run was, unless the command describes another run.
-    pub fn restore(self, stepper: &mut Stepper, settings: &Settings) -> Result<(), Failure> {
+    /// Puts the stepper where the stored run was, unless the command describes another run. Returns the change.
+    pub fn restore(self, stepper: &mut Stepper, settings: &Settings) -> Result<f64, Failure> {
         let differs = |what: &str, stored: &str, given: &str| {
             let path = self.path.display();
             Failure::Usage(format!(
@@ -91,6 +120,7 @@ impl Checkpoint {
         for (stored, array) in self.arrays.iter().zip(stepper.arrays_mut()) {
             Arithmetic::copy().apply_into(stored, 0, array)?;
         }
-        Ok(stepper.set_step(self.step)?)
+        stepper.set_step(self.step)?;
+        Ok(self.change)
     }
 }

@@ -1,14 +1,15 @@
 //! Takes a simulation's steps, and stops along the way to record, to check, and to listen for Ctrl-C.
 
 use super::args::Records;
-use super::checkpoint::{Checkpoint, Settings};
+use super::checkpoint::{Checkpoint, Settings, Standing};
 use super::probes::Probes;
 use super::snapshots::Snapshots;
 use crate::cli::{Failure, tell};
 use crate::steps::SETTLE_INTERVAL;
-use crate::{Error, Stepper};
+use crate::{DType, Error, Stepper, Summary, View};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,40 +27,47 @@ pub struct Goal {
     pub tolerance: Option<f64>,
 }
 
-/// Notes Ctrl-C, and the signal with which a batch system ends a job.
-struct Interruption(Arc<AtomicBool>, Vec<signal_hook::SigId>);
+/// Notes Ctrl-C, and the signal with which a batch system ends a job. Once it is dropped, they end the program again.
+struct Interruption {
+    seen: Arc<AtomicBool>,
+    dropped: Arc<AtomicBool>,
+}
 
 impl Interruption {
     fn listen() -> Result<Self, Failure> {
-        let flag = Arc::new(AtomicBool::new(false));
-        let hooks = [SIGINT, SIGTERM].map(|signal| signal_hook::flag::register(signal, flag.clone()));
-        let hooks = hooks.into_iter().collect::<Result<_, _>>();
-        Ok(Self(flag, hooks.map_err(|error| Failure::Failed(format!("cannot listen for Ctrl-C: {error}")))?))
+        let flags = Self { seen: Arc::default(), dropped: Arc::default() };
+        for signal in [SIGINT, SIGTERM] {
+            flag::register_conditional_default(signal, flags.dropped.clone())
+                .and_then(|_| flag::register(signal, flags.seen.clone()))
+                .map_err(|error| Failure::Failed(format!("cannot listen for Ctrl-C: {error}")))?;
+        }
+        Ok(flags)
     }
 }
 
 impl Drop for Interruption {
     fn drop(&mut self) {
-        for &hook in &self.1 {
-            signal_hook::low_level::unregister(hook);
-        }
+        self.dropped.store(true, Ordering::SeqCst);
     }
 }
 
-/// It shows only on a terminal.
+/// It shows only on a terminal. Its position counts from the first step of this run, so that the rate is this run's.
 fn progress_bar(stepper: &Stepper, goal: Goal) -> ProgressBar {
     let template = match goal.tolerance {
-        Some(_) => "{spinner} step {pos}  {rate}  {elapsed}  {msg}",
-        None => "{wide_bar} step {pos}/{len}  {rate}  {eta} left",
+        Some(_) => "{spinner} step {step}  {rate}  {elapsed}  {msg}",
+        None => "{wide_bar} step {step}/{prefix}  {rate}  {eta} left",
     };
     let cells = stepper.field().layout.len() as f64;
     let rate = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let _ = write!(out, "{:.2} GCells/s", state.per_sec() * cells / 1e9);
     };
-    let style = ProgressStyle::with_template(template).expect("the templates are constants").with_key("rate", rate);
-    let bar = ProgressBar::new(goal.end).with_style(style).with_position(stepper.step());
-    bar.reset_eta();
-    bar.with_finish(indicatif::ProgressFinish::AndClear)
+    let first = stepper.step();
+    let step = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let _ = write!(out, "{}", first + state.pos());
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are constants");
+    let bar = ProgressBar::new(goal.end - first).with_style(style.with_key("rate", rate).with_key("step", step));
+    bar.with_prefix(goal.end.to_string()).with_finish(indicatif::ProgressFinish::AndClear)
 }
 
 struct March<'a> {
@@ -70,9 +78,18 @@ struct March<'a> {
     probes: Option<Probes>,
     /// Whether some checkpoint belongs to this run, so that it may be resumed.
     resumable: bool,
+    standing: Standing,
 }
 
-pub fn run(stepper: &mut Stepper, goal: Goal, records: &Records, settings: &Settings) -> Result<(), Failure> {
+/// `change` is what a resumed run had last measured. `deliver` takes the result, before any pictures are drawn.
+pub fn run(
+    stepper: &mut Stepper,
+    goal: Goal,
+    change: f64,
+    records: &Records,
+    settings: &Settings,
+    deliver: impl FnOnce(View) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     if stepper.step() > goal.end {
         return Err(Failure::Usage(format!("the checkpoint is at step {}, past --steps {}", stepper.step(), goal.end)));
     }
@@ -82,25 +99,46 @@ pub fn run(stepper: &mut Stepper, goal: Goal, records: &Records, settings: &Sett
     let signed = settings["operation"] == "wave";
     Probes::check(records, stepper)?;
     let snapshots = Snapshots::open(records, records.every.unwrap_or(by_default), signed, stepper)?;
-    let mut march = March { goal, records, settings, snapshots, probes: Probes::open(records, stepper)?, resumable };
-    let interruption = Interruption::listen()?;
-    let outcome = march.go(stepper, &interruption.0);
+    let (probes, standing) = (Probes::open(records, stepper)?, Standing { change, finished: false });
+    let mut march = March { goal, records, settings, snapshots, probes, resumable, standing };
+    let outcome = march.go(stepper, &Interruption::listen()?.seen);
+    let outcome = outcome.and_then(|()| deliver(stepper.field()));
     // Pictures of a run that failed show why.
     let recorded =
         march.flush().and_then(|()| march.snapshots.map_or(Ok(()), |snapshots| snapshots.finish(march.resumable)));
     outcome.and(recorded)
 }
 
+/// Says whether a run with a tolerance has met it.
+fn judge(stepper: &Stepper, change: f64, tolerance: f64) -> Result<(), Failure> {
+    let (step, dtype) = (stepper.step(), stepper.field().dtype());
+    if change.is_infinite() {
+        return Err(Failure::Usage(format!("--tol needs a step to measure; give --steps above {step}")));
+    } else if change > tolerance {
+        return Err(Error::NotConverged { step, reached: change, tolerance }.into());
+    }
+    tell(format_args!("Steady by step {step}: it changed no cell by more than {change:.1e}."));
+    let grain =
+        Summary::of(stepper.field())?.linf * if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON } / 2.0;
+    if tolerance < grain {
+        tell(format_args!(
+            "warning: {dtype} rounds away changes below {grain:.1e} here, so the run may have stalled short of the steady \
+             state; --dtype f64, or `stencil poisson`, gets closer"
+        ));
+    }
+    Ok(())
+}
+
 impl March<'_> {
     fn go(&mut self, stepper: &mut Stepper, interrupted: &AtomicBool) -> Result<(), Failure> {
         let (Goal { end, tolerance }, bar) = (self.goal, progress_bar(stepper, self.goal));
-        let (mut stride, mut looked, mut change) =
-            (stepper.fused_steps(), (stepper.step(), Instant::now()), f64::INFINITY);
+        let first = stepper.step();
+        let (mut stride, mut looked) = (stepper.fused_steps(), (first, Instant::now()));
         stepper.check()?;
         if self.records.resume.is_none() {
             self.record(stepper)?;
         }
-        while stepper.step() < end && !tolerance.is_some_and(|tolerance| change <= tolerance) {
+        while stepper.step() < end && !tolerance.is_some_and(|tolerance| self.standing.change <= tolerance) {
             if interrupted.load(Ordering::Relaxed) {
                 drop(bar);
                 return self.break_off(stepper);
@@ -119,14 +157,14 @@ impl March<'_> {
             let measured = tolerance.is_some() && (next == end || next.is_multiple_of(SETTLE_INTERVAL));
             stepper.advance(next - stepper.step() - u64::from(measured))?;
             if measured {
-                change = stepper.measure_step()?;
-                bar.set_message(format!("change {change:.2e}"));
+                self.standing.change = stepper.measure_step()?;
+                bar.set_message(format!("change {:.2e}", self.standing.change));
             }
             if next == end || next - looked.0 == stride {
                 stepper.check()?;
                 stride = if looked.1.elapsed() < LOOK_PERIOD { stride.saturating_mul(2) } else { stride };
                 looked = (next, Instant::now());
-                bar.set_position(next);
+                bar.set_position(next - first);
             }
             self.record(stepper)?;
             if next < end && self.records.checkpoint_every.is_some_and(|every| next.is_multiple_of(every)) {
@@ -134,14 +172,9 @@ impl March<'_> {
             }
         }
         drop(bar);
+        self.standing.finished = true;
         self.records.checkpoint.iter().try_for_each(|path| self.save(path, stepper))?;
-        let step = stepper.step();
-        match tolerance {
-            Some(tolerance) if change > tolerance => Err(Error::NotConverged { step, reached: change, tolerance })?,
-            Some(_) => tell(format_args!("Steady by step {step}: it changed no cell by more than {change:.1e}.")),
-            None => {}
-        }
-        Ok(())
+        tolerance.map_or(Ok(()), |tolerance| judge(stepper, self.standing.change, tolerance))
     }
 
     fn record(&mut self, stepper: &Stepper) -> Result<(), Failure> {
@@ -165,7 +198,7 @@ impl March<'_> {
     fn save(&mut self, path: &Path, stepper: &Stepper) -> Result<(), Failure> {
         stepper.check()?;
         self.flush()?;
-        Checkpoint::write(path, stepper, self.settings)?;
+        Checkpoint::write(path, stepper, self.settings, self.standing)?;
         self.resumable = true;
         Ok(())
     }

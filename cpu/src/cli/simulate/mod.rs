@@ -12,8 +12,8 @@ pub use args::Simulation;
 use super::args::Run;
 use super::{Failure, devices, job, tell};
 use crate::io::{self, Format, Input, Output};
-use crate::{Poisson, View};
-use args::{Field, Records, Timed};
+use crate::{DType, Poisson, View};
+use args::{Field, Records};
 use checkpoint::Checkpoint;
 use setup::{Setup, Value};
 use std::io::Write;
@@ -58,17 +58,19 @@ pub fn run(simulation: &Simulation, run: &Run, out: &mut dyn Write) -> Result<()
             .tolerance(*tol)
             .most_steps(*steps)
             .solve(setup.first(), &setup.domain(dx))?;
-        tell(format_args!("Solved in {} steps, to {:.1e} of the first residual.", solution.steps, solution.residual));
+        let rounded = if solution.field.dtype() == DType::F32 { ", before rounding to f32" } else { "" };
+        let (steps, residual) = (solution.steps, solution.residual);
+        tell(format_args!("Solved in {steps} steps, to {residual:.1e} of the first residual{rounded}."));
         return finish(&setup.input, solution.field.view());
     }
     let (mut stepper, goal) = setup.stepper(simulation, run)?;
-    if let Some(checkpoint) = resumed {
-        checkpoint.restore(&mut stepper, &setup.settings)?;
+    if !stepper.has_free_cells() {
+        tell(format_args!("warning: the fixed sides hold every cell, so nothing will change"));
     }
-    if let Some(Timed { records, .. }) = timed {
-        march::run(&mut stepper, goal, records, &setup.settings)?;
-    }
-    finish(&setup.input, stepper.field())
+    let change = resumed.map_or(Ok(f64::INFINITY), |checkpoint| checkpoint.restore(&mut stepper, &setup.settings))?;
+    records.map_or(Ok(()), |records| {
+        march::run(&mut stepper, goal, change, records, &setup.settings, |result| finish(&setup.input, result))
+    })
 }
 
 /// Refuses, before any work, a file that could not be written or that would overwrite another of the command's.
@@ -84,6 +86,7 @@ fn check_files(simulation: &Simulation, field: &Field, records: Option<&Records>
         }
     }
     [run.output.as_deref(), probes, checkpoint].into_iter().flatten().try_for_each(io::check_writable)?;
+    checkpoint.filter(|_| records.is_some_and(|all| all.resume.is_none())).map_or(Ok(()), Checkpoint::protect)?;
 
     let texts: Vec<&String> = match simulation {
         Simulation::Iterate { weights, .. } => vec![weights],
@@ -91,7 +94,10 @@ fn check_files(simulation: &Simulation, field: &Field, records: Option<&Records>
         Simulation::Wave { speed, source, velocity, .. } => [speed, velocity].into_iter().chain(source).collect(),
         Simulation::Poisson { .. } => Vec::new(),
     };
-    let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let whole = |path: &Path| {
+        let in_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_folder)
+    };
     let others = [&field.input, &field.hold, &run.output].into_iter().flatten().map(PathBuf::as_path);
     match others
         .chain(texts.into_iter().map(Path::new))

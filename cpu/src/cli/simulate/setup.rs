@@ -88,7 +88,12 @@ impl<'a> Setup<'a> {
             input.array = Arithmetic::copy().dtype(dtype).apply(&input.array, 0)?;
         }
         let mask = field.hold.as_deref().map(|path| read(path, run, device).map(|mask| mask.array)).transpose()?;
-        Ok(Self { field, input, mask, settings: Settings::from([("operation".into(), name.into())]) })
+        let start = match resumed {
+            _ if field.input.is_some() => fingerprint(input.array.view())?,
+            Some(checkpoint) if field.shape.is_empty() => checkpoint.settings.get("input").cloned().unwrap_or_default(),
+            _ => format!("--fill {:?}", field.fill),
+        };
+        Ok(Self { field, input, mask, settings: [("operation".into(), name.into()), ("input".into(), start)].into() })
     }
 
     pub fn first(&self) -> View<'_> {
@@ -124,7 +129,7 @@ impl<'a> Setup<'a> {
                 (heat.start(self.first(), &self.domain(&spacing.dx))?, timed, *tol, &spacing.dx[..])
             }
             Simulation::Wave { speed, order, source, at, velocity, spacing, timed } => {
-                let (speed, velocity) = (value("speed", speed)?, Value::read("velocity", velocity, run, device)?);
+                let (speed, velocity) = (value("speed", speed)?, value("velocity", velocity)?);
                 let wave = Wave::new(speed.operand()).order(*order).velocity(velocity.operand());
                 let wave = at.iter().fold(spacing.dt.0.into_iter().fold(wave, Wave::dt), |wave, at| wave.at(&at.0));
                 let (text, values) = (source.as_deref().unwrap_or("0"), &mut None);

@@ -118,7 +118,12 @@ impl Snapshots {
             }
             tell(format_args!("The pictures' scale runs from {low:.4e} to {high:.4e}."));
         }
-        if !resumable {
+        if resumable {
+            tell(format_args!(
+                "{} lets a resumed run draw them again; delete it if there will be none.",
+                spool.path.display()
+            ));
+        } else {
             drop(spool.file);
             naming(&spool.path, || Ok(fs::remove_file(&spool.path)?))?;
         }

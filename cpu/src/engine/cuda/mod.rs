@@ -13,6 +13,7 @@ use crate::{Error, GpuInfo, Result};
 use context::Context;
 use cust::memory::{DeviceBuffer, DevicePointer};
 use cust::module::Module;
+use rustencil_gpu::entry::Entry;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use sys::{call, from_cust};
@@ -21,7 +22,8 @@ pub struct Gpu {
     pub info: GpuInfo,
     pub limits: Limits,
     pub context: Arc<Context>,
-    kernels: Mutex<HashMap<&'static str, (InContext<Module>, Function)>>,
+    /// By the entries' addresses, since users' kernels may share names.
+    kernels: Mutex<HashMap<usize, (InContext<Module>, Function)>>,
 }
 
 /// A `cust` object. Those do not know their context, so this keeps it alive and makes it current for the drop.
@@ -97,14 +99,15 @@ impl Gpu {
     }
 
     /// Loads the kernel unless it is loaded.
-    pub fn function(&self, name: &'static str) -> Result<Function> {
+    pub fn function(&self, entry: &'static Entry) -> Result<Function> {
+        let key = std::ptr::from_ref(entry).addr();
         let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, function)) = kernels.get(name) {
+        if let Some((_, function)) = kernels.get(&key) {
             return Ok(*function);
         }
         let _current = self.context.enter()?;
-        let (module, function) = modules::load(name, self.limits.shared_bytes)?;
-        kernels.insert(name, (self.own(module), function));
+        let (module, function) = modules::load(entry, self.limits.shared_bytes)?;
+        kernels.insert(key, (self.own(module), function));
         Ok(function)
     }
 }

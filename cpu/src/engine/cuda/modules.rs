@@ -4,6 +4,7 @@ use super::context::Function;
 use super::sys::{self, call, from_cust};
 use crate::{Error, Result};
 use cust::module::Module;
+use rustencil_gpu::entry::Entry;
 use std::ffi::{CStr, CString};
 use std::io::Read;
 
@@ -18,9 +19,10 @@ fn ptx(name: &str) -> Result<CString, String> {
 }
 
 /// Loads a kernel into the current context, and lets it use `shared_bytes` of shared memory.
-pub fn load(name: &str, shared_bytes: u32) -> Result<(Module, Function)> {
+pub fn load(&Entry { name, ptx: own, .. }: &Entry, shared_bytes: u32) -> Result<(Module, Function)> {
     let failure = |log| Error::Kernel { kernel: name.into(), log };
-    let ptx = ptx(name).map_err(failure)?;
+    let ptx =
+        own.map_or_else(|| ptx(name), |own| CString::new(own).map_err(|error| error.to_string())).map_err(failure)?;
     let module = Module::from_ptx_cstr(&ptx, &[]).map_err(|_| failure(compile_log(&ptx)))?;
     let function = module.get_function(name).map_err(from_cust("cuModuleGetFunction"))?.to_raw().cast();
     // Only a kernel with no static shared memory may ask for all of it as dynamic.

@@ -12,6 +12,8 @@ pub type Handle = *mut c_void;
 pub const OUT_OF_MEMORY: u32 = 2;
 pub const STUB_LIBRARY: u32 = 34;
 pub const NO_DEVICE: u32 = 100;
+/// What a trap can give: an illegal instruction, or a failed launch.
+const TRAPS: [u32; 2] = [715, 719];
 pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const MEMORY_UNIFIED: u32 = 4;
 pub const JIT_ERROR_LOG_BUFFER: u32 = 5;
@@ -104,6 +106,14 @@ pub fn from_cust(call: &'static str) -> impl Fn(CudaError) -> Error {
 }
 
 fn error(call: &'static str, code: u32) -> Error {
+    if TRAPS.contains(&code) {
+        let message = format!(
+            "the GPU reports {}, which another kernel in its context could also cause. This process can no longer use \
+             it; run the rule on the CPU to see its message",
+            describe(code)
+        );
+        return Error::Panicked { message };
+    }
     Error::Driver { call, code, message: describe(code) }
 }
 

@@ -35,8 +35,20 @@ pub unsafe fn advance<R: Rule<AXES>, const AXES: usize>(
 
 /// How far away a neighbour lies. Nothing wraps, but a check for that would keep the loop from being vectorised.
 #[inline(always)]
-fn dot([z, y, x]: [i32; 3], [planes, rows]: [i64; 2]) -> isize {
-    planes.wrapping_mul(z.into()).wrapping_add(rows.wrapping_mul(y.into())).wrapping_add(x.into()) as isize
+fn dot([z, y, x]: [i32; 3], [planes, rows, columns]: [i64; 3]) -> isize {
+    let part = |stride: i64, cells: i32| stride.wrapping_mul(cells.into());
+    part(planes, z).wrapping_add(part(rows, y)).wrapping_add(part(columns, x)) as isize
+}
+
+/// # Safety
+/// `first` is a cell of a tile's first field, and the others follow `stride` cells apart.
+#[inline(always)]
+unsafe fn state<S: State>(first: *const S::Cell, stride: usize) -> S {
+    // SAFETY: passed on to the caller.
+    S::from_fn(
+        #[inline(always)]
+        |field| unsafe { first.add(field.wrapping_mul(stride)).read() },
+    )
 }
 
 /// The tiles are separate references, so the compiler knows that they do not overlap, and vectorises.
@@ -50,22 +62,22 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
 ) {
     let (sweep, rule, [fields, planes, rows]) = (&args.sweep, args.rule, run.strides);
     let (banks, offset, [z, y, x]) = (&sweep.banks, sweep.offset(run.index), sweep.position(run.index));
-    let strides = [sweep.spans[0].stride, sweep.spans[1].stride];
+    // If LLVM saw that a row's cells are each other's neighbours, it would pass them from turn to turn in scalars.
+    let columns = std::hint::black_box(1);
+    let strides = [sweep.spans[0].stride, sweep.spans[1].stride, columns];
     // SAFETY: the caller vouches for the tiles, and `Around` keeps the rule within its radius, by which the
     // coefficient arrays are padded. The table has at least one item.
     unsafe {
         for i in 0..run.len {
-            let read = |tile: &[u64], away: isize| {
-                let first = tile.as_ptr().cast::<Cell<R, AXES>>().add(run.place).offset(away).add(i);
-                R::State::from_fn(|field| first.add(field.wrapping_mul(fields)).read())
-            };
+            let [current, previous] =
+                [current.as_ptr(), previous.as_ptr()].map(|tile| tile.cast::<Cell<R, AXES>>().add(run.place));
             let item = |array: u64, index: i64| (array as *const Cell<R, AXES>).offset(index as isize);
-            let state = rule.next(&Around::new(
-                if R::LEVELS == 2 { read(previous, 0) } else { State::zero() },
+            let result = rule.next(&Around::new(
+                if R::LEVELS == 2 { state(previous.add(i), fields) } else { State::zero() },
                 [z, y, x.wrapping_add(i as i32)],
                 run.step,
                 #[inline(always)]
-                |away| read(current, dot(away, [planes as i64, rows as i64])),
+                |away| state(current.offset(dot(away, [planes as i64, rows as i64, columns])).add(i), fields),
                 #[inline(always)]
                 |array, away| item(banks.coefficients[array], offset).offset(dot(away, strides)).add(i).read(),
                 #[inline(always)]
@@ -77,7 +89,7 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
                     .add(field.wrapping_mul(fields))
                     .add(run.place)
                     .add(i)
-                    .write(state.field(field));
+                    .write(result.field(field));
             }
         }
     }

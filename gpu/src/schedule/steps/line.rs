@@ -4,13 +4,16 @@ use super::quads::beside;
 use crate::args::{Buffers, QUAD, SweepArgs};
 use crate::rule::{Around, Rule, State, Traits};
 use crate::simt::{WARP, thread, warp};
-use crate::tuning::{LINE_MOST_QUADS, line_quads};
+use crate::tuning::{LINE_MOST_QUADS, line_depth, line_quads};
 
 /// Room for a lane's cells, and for a quad of its neighbours' on each side.
 const ROOM: usize = (LINE_MOST_QUADS + 2) * QUAD;
 
 pub unsafe fn run<R: Rule<1>, const AXES: usize>(_: &Buffers, SweepArgs { sweep, rule }: &SweepArgs<R>) {
     thread::launch_bounds::<WARP, 12>();
+    if const { line_depth(Traits::of::<R, 1>()) == 0 } {
+        return;
+    }
     let (banks, quads) = (&sweep.banks, const { line_quads(Traits::of::<R, 1>()) });
     let ([_, _, owned], len) = (sweep.zones[0].owned::<1>(thread::block_idx_x()), quads * QUAD);
     let halo = (sweep.depth as u32 * R::RADIUS as u32).next_multiple_of(QUAD as u32) as i32;

@@ -2,6 +2,10 @@
 //!
 //! A block loads its cells with a halo of one radius per step, and the halo's values go stale from the outside in. Every
 //! schedule calls the rule on the same values, so all give the same bits.
+//!
+//! A user's rule is compiled for every schedule of its axes. One whose depth for it is 0 is empty, and never launched.
+
+#![allow(missing_docs, reason = "each module says what its kernel does")]
 
 mod banks;
 pub mod direct;

@@ -131,6 +131,9 @@ unsafe fn apply<R: Rule<2>>(
 #[inline(always)]
 unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
     thread::launch_bounds::<WARP, SHEET_WARPS>();
+    if const { sheet_depth(Traits::of::<R, 2>(), FULL) == 0 } {
+        return;
+    }
     let (sweep, banks) = (&args.sweep, &args.sweep.banks);
     let (stages, radius) = (const { sheet_depth(Traits::of::<R, 2>(), FULL) }, R::RADIUS as i32);
     let depth = if FULL { stages as i32 } else { sweep.depth };

@@ -112,6 +112,9 @@ unsafe fn apply<R: Rule<3>>(
 
 pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
     thread::launch_bounds_of::<Size<R>>();
+    if const { slab_depth(Traits::of::<R, 3>()) == 0 } {
+        return;
+    }
     let (sweep, span) = (&args.sweep, &args.sweep.spans[0]);
     let (stages, planes, radius) = (const { slab_depth(Traits::of::<R, 3>()) }, 2 * R::RADIUS, R::RADIUS as i32);
     let depth = if stages == 1 { 1 } else { sweep.depth };

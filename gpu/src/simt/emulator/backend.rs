@@ -1,4 +1,4 @@
-//! The host side of `simt`. Each function stands in for the one of the same name in `ptx`, which documents it.
+//! The host side of `simt`. Each function stands in for the one of the same name in `ptx`.
 
 #![allow(clippy::missing_safety_doc, reason = "here every broken contract is caught and reported")]
 

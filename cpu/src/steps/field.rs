@@ -1,0 +1,118 @@
+//! Arrays whose types say what they hold, for calls that a rule types.
+
+use crate::error::ensure;
+use crate::{Array, Device, Element, Error, Result, View};
+use rustencil_gpu::rule::State;
+use std::marker::PhantomData;
+
+/// An [`Array`] that is known to hold `T` on `AXES` axes.
+#[derive(Debug)]
+pub struct Field<T, const AXES: usize>(Array, PhantomData<T>);
+
+impl<T: Element + State<Cell = T>, const AXES: usize> Field<T, AXES> {
+    /// A field of these cells, in row-major order.
+    pub fn upload(device: &Device, cells: &[T], shape: [usize; AXES]) -> Result<Self> {
+        device.upload(cells, &shape)?.try_into()
+    }
+
+    /// A field whose cells are worked out on the host, each from its index.
+    pub fn from_fn(device: &Device, shape: [usize; AXES], mut cell: impl FnMut([usize; AXES]) -> T) -> Result<Self> {
+        const PIECE_CELLS: usize = 1 << 20;
+        let mut array = Array::unwritten(device, &shape, T::DTYPE)?;
+        let (len, mut index) = (array.view().layout.len(), [0; AXES]);
+        for start in (0..len).step_by(PIECE_CELLS) {
+            let range = start..len.min(start + PIECE_CELLS);
+            let next = |_| {
+                let value = cell(index);
+                for axis in (0..AXES).rev() {
+                    index[axis] = (index[axis] + 1) % shape[axis];
+                    if index[axis] > 0 {
+                        break;
+                    }
+                }
+                value
+            };
+            array.view_mut().reshape(&[len])?.slice(0, range.clone())?.write(&range.map(next).collect::<Vec<_>>())?;
+        }
+        array.try_into()
+    }
+
+    /// The number of cells along each axis.
+    pub fn shape(&self) -> [usize; AXES] {
+        std::array::from_fn(|axis| self.0.shape()[axis])
+    }
+
+    /// Downloads the cells in row-major order.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.0.to_vec()
+    }
+}
+
+impl<T: Element + State<Cell = T>, const AXES: usize> TryFrom<Array> for Field<T, AXES> {
+    type Error = Error;
+
+    fn try_from(array: Array) -> Result<Self> {
+        let fits = (array.dtype(), array.shape().len()) == (T::DTYPE, AXES);
+        ensure!(fits, "a field of {} on {AXES} axes cannot be made of an {array:?}", T::DTYPE);
+        Ok(Self(array, PhantomData))
+    }
+}
+
+impl<T, const AXES: usize> From<Field<T, AXES>> for Array {
+    fn from(field: Field<T, AXES>) -> Self {
+        field.0
+    }
+}
+
+impl<'a, T, const AXES: usize> From<&'a Field<T, AXES>> for View<'a> {
+    fn from(field: &'a Field<T, AXES>) -> Self {
+        field.0.view()
+    }
+}
+
+/// The fields of a rule whose cells hold `S`: a `&Field` for a number, and an array of them for an array.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` are not the fields of a rule on {AXES} axes whose cells hold `{S}`",
+    note = "pass `&field` for a number, or `[&first, &second]` for an array, each a `Field` of the rule's type and axes"
+)]
+pub trait Fields<S, const AXES: usize>: sealed::Sealed {
+    /// As many fields, owned.
+    type Output;
+
+    #[doc(hidden)]
+    fn views(&self) -> Vec<View<'_>>;
+    /// There is one array for each field, of the fields' type and axes.
+    #[doc(hidden)]
+    fn gather(arrays: Vec<Array>) -> Self::Output;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<T, const AXES: usize> sealed::Sealed for &Field<T, AXES> {}
+impl<T, const AXES: usize, const N: usize> sealed::Sealed for [&Field<T, AXES>; N] {}
+
+impl<T, const AXES: usize> Fields<T, AXES> for &Field<T, AXES> {
+    type Output = Field<T, AXES>;
+
+    fn views(&self) -> Vec<View<'_>> {
+        vec![self.0.view()]
+    }
+
+    fn gather(mut arrays: Vec<Array>) -> Self::Output {
+        Field(arrays.remove(0), PhantomData)
+    }
+}
+
+impl<T, const AXES: usize, const N: usize> Fields<[T; N], AXES> for [&Field<T, AXES>; N] {
+    type Output = [Field<T, AXES>; N];
+
+    fn views(&self) -> Vec<View<'_>> {
+        self.iter().map(|field| field.0.view()).collect()
+    }
+
+    fn gather(mut arrays: Vec<Array>) -> Self::Output {
+        std::array::from_fn(|_| Field(arrays.remove(0), PhantomData))
+    }
+}

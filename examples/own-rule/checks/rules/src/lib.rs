@@ -1,0 +1,123 @@
+//! Rules that use every part of the interface. Those of integers show any cell that comes from the wrong place.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+use rustencil_gpu::rule::*;
+
+parameters! {
+    /// Two levels, two fields, two coefficient arrays, the position and the step, on any axes.
+    pub struct Hash { pub odd: bool, pub factors: [u32; 2] }
+    /// A box on three axes.
+    pub struct Cube;
+    /// Too wide for the streaming kernels, and on two axes also for tiles.
+    pub struct Wide;
+    /// No neighbours.
+    pub struct Local;
+    /// A linear rule.
+    pub struct Rows;
+    /// Fields 1 to 6 are functions of field 0.
+    pub struct Functions;
+    /// Panics where a cell is 0.
+    pub struct Divide;
+}
+
+pub fn mix(hash: u32, value: u32) -> u32 {
+    hash.wrapping_mul(31).wrapping_add(value)
+}
+
+impl<const AXES: usize> Rule<AXES> for Hash {
+    type State = [u32; 2];
+    const RADIUS: usize = 1;
+    const FOOTPRINT: Footprint = Footprint::Star;
+    const COEFFICIENTS: usize = 2;
+    const LEVELS: usize = 2;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> [u32; 2] {
+        let mut hash = mix(cell.previous()[1], cell.step() as u32);
+        for axis in 0..AXES {
+            let mut offset = [0; AXES];
+            offset[axis] = 1;
+            hash = mix(mix(hash, cell.along(axis, -1)[0]), cell.along(axis, 1)[1]);
+            hash = mix(mix(hash, cell.position()[axis] as u32), cell.coefficient(1, offset));
+        }
+        [
+            hash.wrapping_mul(self.factors[0]) ^ u32::from(self.odd),
+            mix(cell.centre()[0], cell.coefficient(0, [0; AXES])) ^ self.factors[1],
+        ]
+    }
+}
+
+impl Rule<3> for Cube {
+    type State = u16;
+    const RADIUS: usize = 1;
+    const FOOTPRINT: Footprint = Footprint::Box;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, 3>) -> u16 {
+        at!(cell, -1, 1, -1).wrapping_mul(3).wrapping_add(at!(cell, 1, 0, 1))
+    }
+}
+
+impl<const AXES: usize> Rule<AXES> for Wide {
+    type State = i64;
+    const RADIUS: usize = 20;
+    const FOOTPRINT: Footprint = Footprint::Box;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> i64 {
+        cell.get([-20; AXES]).wrapping_mul(3).wrapping_sub(cell.along(0, 19))
+    }
+}
+
+impl Rule<2> for Local {
+    type State = i8;
+    const RADIUS: usize = 0;
+    const FOOTPRINT: Footprint = Footprint::Star;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, 2>) -> i8 {
+        cell.centre().wrapping_mul(3).wrapping_add(cell.position()[1] as i8)
+    }
+}
+
+impl Linear<2> for Rows {
+    type State = u8;
+    const RADIUS: usize = 2;
+    const FOOTPRINT: Footprint = Footprint::Box;
+
+    fn add_row(&self, sum: u8, [y, _]: [i32; 2], cell: impl Fn(i32) -> u8) -> u8 {
+        sum.wrapping_mul(3).wrapping_add(cell(y)).wrapping_add(cell(1))
+    }
+}
+
+impl Rule<1> for Functions {
+    type State = [f64; 7];
+    const RADIUS: usize = 0;
+    const FOOTPRINT: Footprint = Footprint::Star;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, 1>) -> [f64; 7] {
+        functions(cell.centre()[0])
+    }
+}
+
+impl Rule<2> for Functions {
+    type State = [f32; 7];
+    const RADIUS: usize = 1;
+    const FOOTPRINT: Footprint = Footprint::Star;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, 2>) -> [f32; 7] {
+        functions(cell.centre()[0])
+    }
+}
+
+fn functions<T: Real>(x: T) -> [T; 7] {
+    [x, math::sqrt(x), math::exp(-x), math::ln(x), math::sin(x), math::cos(x), math::powf(x, math::cos(x))]
+}
+
+impl Rule<2> for Divide {
+    type State = u32;
+    const RADIUS: usize = 1;
+    const FOOTPRINT: Footprint = Footprint::Star;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, 2>) -> u32 {
+        1 + 1000 / at!(cell, -1, 0)
+    }
+}

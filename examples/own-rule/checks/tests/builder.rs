@@ -1,0 +1,146 @@
+//! The builder in a project of its own, whose rule is edited as a user would edit it.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const RULE: &str = "#![no_std]
+use rustencil_gpu::rule::*;
+parameters! { pub struct Mine; }
+impl Rule<2> for Mine {
+    type State = f32;
+    const RADIUS: usize = 1;
+    const FOOTPRINT: Footprint = Footprint::Star;
+    fn next(&self, cell: &impl Neighbourhood<Self, 2>) -> f32 {
+        BODY
+    }
+}
+";
+
+struct Project(tempfile::TempDir);
+
+impl Project {
+    /// It has no `[workspace]`, a space in its path, and release settings that would break a kernel.
+    /// Its `version` keeps it apart from the other tests' projects, whose build folder it shares.
+    fn new(version: u32) -> Self {
+        let project = Self(tempfile::Builder::new().prefix("my project ").tempdir().unwrap());
+        let gpu = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../gpu").canonicalize().unwrap();
+        let package = |name: &str| format!("[package]\nname = '{name}'\nversion = '{version}.0.0'\nedition = '2024'\n[dependencies]\n");
+        let rest = "my-rules = { path = 'rules' }\n[profile.release]\ndebug = true\noverflow-checks = true\n";
+        project.write(
+            "Cargo.toml",
+            &format!(
+                "{}{rest}[build-dependencies]\nrustencil-builder.path = {:?}\n",
+                package("mine"),
+                gpu.join("builder")
+            ),
+        );
+        project.write("rules/Cargo.toml", &format!("{}rustencil-gpu.path = {gpu:?}\n", package("my-rules")));
+        project.write("src/main.rs", "fn main() {}\n");
+        project.rules(r#"Rules::new("my-rules").rule("Mine", 2)"#);
+        project
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    }
+
+    fn rules(&self, call: &str) {
+        self.write("build.rs", &format!("fn main() {{\n    rustencil_builder::{call}.build();\n}}\n"));
+    }
+
+    fn body(&self, body: &str) {
+        self.write("rules/src/lib.rs", &RULE.replace("BODY", body));
+    }
+
+    /// Whether it succeeded, and what it said.
+    fn cargo(&self, command: &str, variables: &[(&str, &Path)]) -> (bool, String) {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo
+            .args([command, "--offline", "--verbose", "--color=never"])
+            .current_dir(self.0.path())
+            .envs(variables.iter().copied());
+        let output =
+            cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects")).output().unwrap();
+        (output.status.success(), String::from_utf8_lossy(&output.stderr).into())
+    }
+
+    #[track_caller]
+    fn runs_the_builder(&self, command: &str) -> bool {
+        let (succeeded, log) = self.cargo(command, &[]);
+        assert!(succeeded, "{log}");
+        log.lines()
+            .any(|line| line.contains("Running") && line.contains("/mine-") && line.ends_with("build-script-build`"))
+    }
+
+    #[track_caller]
+    fn fails_with(&self, pieces: &[&str]) {
+        let (succeeded, log) = self.cargo("check", &[]);
+        assert!(!succeeded && pieces.iter().all(|piece| log.contains(piece)), "{log}");
+    }
+}
+
+#[test]
+fn it_rebuilds_only_on_change_and_works_under_clippy() {
+    let project = Project::new(1);
+    project.body("at!(cell, 0, 1)");
+    assert!(project.runs_the_builder("build"));
+    project.write("src/main.rs", "fn main() {\n    println!();\n}\n");
+    assert!(!project.runs_the_builder("build"));
+    project.body("math::exp(at!(cell, 1, 0))");
+    assert!(project.runs_the_builder("build"));
+    project.body("at!(cell, -1, 0)");
+    assert!(project.runs_the_builder("clippy"));
+
+    // rust-analyzer builds through a wrapper that skips most crates. This one refuses those for the GPU.
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let wrapper = project.0.path().join("wrapper");
+        project.write("wrapper", "#!/bin/sh\ncase \"$*\" in *nvptx*) exit 1 ;; esac\nexec \"$@\"\n");
+        fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+        project.body("cell.get([0, cell.step() as i32])");
+        let (succeeded, log) = project.cargo("check", &[("RUSTC_WRAPPER", &wrapper)]);
+        assert!(succeeded && log.contains("the rule Mine can panic"), "{log}");
+    }
+}
+
+#[test]
+fn misuse_does_not_compile_and_rustc_says_where() {
+    let project = Project::new(2);
+    for (body, pieces) in [
+        ("at!(cell, 2, 0)", &["outside the rule's radius or footprint", "lib.rs:9"][..]),
+        ("at!(cell, 1, 1)", &["outside the rule's radius or footprint", "lib.rs:9"]),
+        ("at!(cell, 1)", &["error[E0277]", "lib.rs:9"]),
+        ("cell.previous()", &["must declare `const LEVELS: usize = 2`"]),
+        ("cell.centre().exp()", &["no method named `exp`", "lib.rs:9"]),
+    ] {
+        project.body(body);
+        project.fails_with(pieces);
+    }
+    project.body("cell.centre()");
+    for (call, piece) in [
+        (r#"Rules::new("my-rules").rule("Mine", 3)"#, "Rule<3>"),
+        (r#"Rules::new("my-rules").rule("Mine", 4)"#, "1, 2 or 3"),
+        (r#"Rules::new("my-rules").rule("Yours", 2)"#, "`Yours`"),
+        (r#"Rules::new("our-rules").rule("Mine", 2)"#, "our-rules"),
+        (r#"Module::new("my-rules")"#, "ptx-kernel"),
+    ] {
+        project.rules(call);
+        project.fails_with(&[piece]);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn without_rust_src_it_says_how_to_get_it() {
+    use std::os::unix::fs::PermissionsExt;
+    let (project, bare) = (Project::new(3), "#!/bin/sh\necho /a/toolchain/without/sources\n");
+    let rustc = project.0.path().join("rustc");
+    project.body("cell.centre()");
+    project.write("rustc", bare);
+    fs::set_permissions(&rustc, fs::Permissions::from_mode(0o755)).unwrap();
+    let (succeeded, log) = project.cargo("check", &[("RUSTENCIL_RUSTC", &rustc)]);
+    assert!(!succeeded && log.contains("rustup component add rust-src"), "{log}");
+}

@@ -102,6 +102,8 @@ impl<R: Rule<AXES>, const AXES: usize> Stencil<R, AXES> {
         coefficients: [&Field<Cell<R, AXES>, AXES>; COEFFICIENTS],
         domain: &Domain,
     ) -> Result<F::Output> {
+        // Checked here too, so that rustc names the caller's line.
+        const { assert!(COEFFICIENTS == R::COEFFICIENTS, "pass as many coefficient arrays as the rule declares") };
         let mut stepper = self.start(fields, coefficients, domain)?;
         stepper.advance(1)?;
         let current = stepper.arrays().into_iter().take(self.recipe.traits.fields);

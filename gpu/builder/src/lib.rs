@@ -76,6 +76,17 @@ pub enum Error {
     NoDependency(String),
     #[error("the package {0} has no `#[unsafe(no_mangle)] extern \"ptx-kernel\"` function")]
     NoKernels(String),
+    #[error(
+        "the GPU has no `std`; start the crate with `#![no_std]`, and turn off its dependencies' `std` features\n\n{0}"
+    )]
+    NeedsStd(String),
+    #[error(
+        "the rule {0} always panics. Does it read outside its RADIUS or FOOTPRINT, or a coefficient array past its \
+         COEFFICIENTS? With `at!`, rustc points at the offset"
+    )]
+    AlwaysPanics(String),
+    #[error("a rule uses `%` on floats, which is inexact on the GPU; use `math::rem`")]
+    FloatRemainder,
     #[error("the rule {rule} is given {axes} axes; a rule has 1, 2 or 3")]
     Axes { rule: String, axes: usize },
 }

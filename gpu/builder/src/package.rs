@@ -79,7 +79,17 @@ impl Package {
             .envs(OUTER_VARIABLES.iter().map(|name| (name, "")))
             .env("RUSTC", &compiler.rustc)
             .env("RUSTC_BOOTSTRAP", "1");
-        let messages = run(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.collect::<Vec<_>>().join("\x1f")))?;
+        let messages = run(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.collect::<Vec<_>>().join("\x1f")));
+        let messages = messages.map_err(|error| match error {
+            Error::Rustc(log) if log.contains("can't find crate for `std`") => Error::NeedsStd(
+                log.lines()
+                    .take(1)
+                    .chain(log.lines().filter(|line| line.contains("could not compile")))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            ),
+            other => other,
+        })?;
 
         let (mut libraries, mut sources, gpu) = (Vec::new(), Vec::new(), cache.join(TARGET).join("gpu"));
         for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
@@ -114,6 +124,12 @@ impl Package {
         })
     }
 
+    /// Whether the last module takes a remainder of floats, which LLVM turns into a division that loses digits.
+    pub fn has_float_remainder(&self) -> Result<bool, Error> {
+        let code = self.out.join("kernels.ll");
+        Ok(at(&code, fs::read_to_string(&code))?.contains(" = frem "))
+    }
+
     /// Tells Cargo when to run the build script again. After a failure it does so anyway, and would print all this.
     pub fn watch(&self) {
         println!("cargo::rerun-if-env-changed={}", Compiler::VARIABLE);
@@ -132,7 +148,7 @@ impl Package {
         }
         rustc.args(self.folders.iter().map(|folder| format!("-Ldependency={}", folder.display())));
         // Only a build that also asks for the library merges its dependencies' code into the assembly.
-        run(rustc.args(INLINING).arg("--emit=link").arg("--out-dir").arg(&self.out).arg(&path))?;
+        run(rustc.args(INLINING).arg("--emit=link,llvm-ir").arg("--out-dir").arg(&self.out).arg(&path))?;
         let ptx = path.with_extension("s");
         at(&ptx, fs::read_to_string(&ptx))
     }

@@ -2,9 +2,12 @@
 
 use crate::package::Package;
 use crate::{Error, at, modules};
-use regex_lite::Regex;
-use std::fmt::Write;
+use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
+
+/// The start of a crate of entry points.
+const HEADER: &str = "#![no_std]\n#![feature(abi_ptx, asm_experimental_arch)]\nextern crate rustencil_gpu as gpu;\n";
 
 /// For 1, 2 and 3 axes: the schedules that only ever run a rule on the cells that it would see step by step...
 const EXACT: [&[&str]; 3] = [&["direct", "tile"], &["direct", "tile"], &["direct"]];
@@ -49,54 +52,92 @@ impl Rules {
             return Err(Error::Axes { rule: rule.clone(), axes: *axes });
         }
         let package = Package::build(&self.package)?;
-        let typed = |path: &str| format!("::{}::{path}", package.crate_name);
-        let name = |schedule: &str, number: usize| {
-            format!(
-                "{schedule}_{}_{number}",
-                self.rules[number].0.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
-            )
+        let rule = |(number, (path, axes)): (usize, &(String, usize))| Rule {
+            typed: format!("::{}::{path}", package.crate_name),
+            label: format!("{}_{number}", path.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")),
+            path: path.clone(),
+            axes: *axes,
         };
-        let mut device = String::from("#![no_std]\n#![feature(abi_ptx)]\nextern crate rustencil_gpu;\n");
-        for (number, (path, axes)) in self.rules.iter().enumerate() {
-            for schedule in [EXACT[axes - 1], EAGER[axes - 1]].concat() {
-                let _ = writeln!(
-                    device,
-                    "rustencil_gpu::__sweep_kernel!({}, {axes}, {schedule}, {:?});",
-                    typed(path),
-                    name(schedule, number)
-                );
-            }
-        }
-        let kernels = modules::split(&package.link(&device)?)?;
+        let rules: Vec<Rule> = self.rules.iter().enumerate().map(rule).collect();
+        let source = |item: fn(&Rule) -> String| HEADER.to_string() + &rules.iter().map(item).collect::<String>();
 
-        let (mut host, args) = (String::new(), Regex::new(r"_param_1\[(\d+)\]").expect("the pattern is a constant"));
-        for (number, (path, axes)) in self.rules.iter().enumerate() {
-            let ptx = |schedule: &str| kernels.get(&name(schedule, number)).map_or("", String::as_str);
-            let mut eager = EAGER[axes - 1].to_vec();
-            if eager.iter().any(|schedule| ptx(schedule).contains("trap;")) {
-                println!(
-                    "cargo::warning=the rule {path} can panic, so it gets slower kernels; see docs/own-rules.md, Panics"
-                );
-                eager.clear();
-            }
-            eager.retain(|&schedule| schedule != "full_sheet" || is_light(ptx(schedule)));
-            let mut listed = String::new();
-            for schedule in [EXACT[axes - 1], &eager].concat() {
-                let (name, file) = (name(schedule, number), package.out.join(name(schedule, number) + ".ptx"));
-                at(&file, fs::write(&file, ptx(schedule)))?;
-                let _ = writeln!(listed, "    ({schedule}, {name:?}, Some(include_str!(\"{name}.ptx\"))),");
-            }
-            let (rule, bytes) =
-                (typed(path), args.captures(ptx("direct")).map_or("0".into(), |found| found[1].to_string()));
-            let _ = writeln!(host, "gpu::__compiled!(Owner, {rule}, {axes}, [\n{listed}]);");
-            let differs =
-                format!("{path} has another size on the GPU; its fields may not depend on features or the target");
-            let _ =
-                writeln!(host, "assert!(size_of::<gpu::args::SweepArgs<{rule}>>() == {bytes}, \"{{}}\", {differs:?});");
+        // One copy of each rule goes first, so that rustc reports each mistake once.
+        let probes = package.link(&source(Rule::probe))?;
+        if package.has_float_remainder()? {
+            return Err(Error::FloatRemainder);
+        }
+        let mut host = rules.iter().map(|rule| rule.examine(&probes)).collect::<Result<String, _>>()?;
+        let kernels = modules::split(&package.link(&source(Rule::sweeps))?)?;
+        for rule in &rules {
+            host += &rule.list(&kernels, &package.out)?;
         }
         package.watch();
         let file = package.out.join("rules.rs");
         at(&file, fs::write(&file, format!("{{\n{host}}}\n")))
+    }
+}
+
+struct Rule {
+    /// In its package, and from outside.
+    path: String,
+    typed: String,
+    /// The end of its kernels' names.
+    label: String,
+    axes: usize,
+}
+
+impl Rule {
+    fn kernel(&self, schedule: &str) -> String {
+        let Self { typed, axes, label, .. } = self;
+        format!("gpu::__sweep_kernel!({typed}, {axes}, {schedule}, \"{schedule}_{label}\");\n")
+    }
+
+    fn fingerprint(&self) -> String {
+        format!("gpu::rule::Traits::of::<{0}, {1}>().fingerprint(size_of::<{0}>())", self.typed, self.axes)
+    }
+
+    fn probe(&self) -> String {
+        let comment = format!("\"// fingerprint {} = {{}};\", const {}", self.label, self.fingerprint());
+        format!(
+            "{}core::arch::global_asm!({comment});
+",
+            self.kernel("probe")
+        )
+    }
+
+    fn sweeps(&self) -> String {
+        EXACT[self.axes - 1].iter().chain(EAGER[self.axes - 1]).map(|schedule| self.kernel(schedule)).collect()
+    }
+
+    /// Refuses a rule that cannot work. Returns the host's check that it has compiled the same rule as the GPU.
+    fn examine(&self, probes: &str) -> Result<String, Error> {
+        if !modules::split(probes)?.get(&format!("probe_{}", self.label)).is_some_and(|ptx| ptx.contains("st.global")) {
+            return Err(Error::AlwaysPanics(self.path.clone()));
+        }
+        let after = probes.split_once(&format!("// fingerprint {} = ", self.label)).map_or("", |found| found.1);
+        let found = after.split_once(';').map_or("0", |found| found.0);
+        let differs = format!("the rule {} differs on the GPU; it may not depend on features or the target", self.path);
+        Ok(format!("assert!({} == {found}, \"{{}}\", {differs:?});\n", self.fingerprint()))
+    }
+
+    /// Writes the modules that the rule should use into `out`, and returns the host's list of them.
+    fn list(&self, kernels: &BTreeMap<String, String>, out: &Path) -> Result<String, Error> {
+        let name = |schedule: &str| format!("{schedule}_{}", self.label);
+        let ptx = |schedule: &str| kernels.get(&name(schedule)).map_or("", String::as_str);
+        let mut eager = EAGER[self.axes - 1].to_vec();
+        if eager.iter().any(|schedule| ptx(schedule).contains("trap;")) {
+            let causes = "an index, an offset, an integer division, `clamp`, `unwrap` or `assert!`";
+            println!("cargo::warning=the rule {} can panic, so it gets slower kernels; look for {causes}", self.path);
+            eager.clear();
+        }
+        eager.retain(|&schedule| schedule != "full_sheet" || is_light(ptx(schedule)));
+        let mut listed = String::new();
+        for schedule in [EXACT[self.axes - 1], &eager].concat() {
+            let (name, file) = (name(schedule), out.join(name(schedule) + ".ptx"));
+            at(&file, fs::write(&file, ptx(schedule)))?;
+            listed += &format!("    ({schedule}, {name:?}, Some(include_str!(\"{name}.ptx\"))),\n");
+        }
+        Ok(format!("gpu::__compiled!(Owner, {}, {}, [\n{listed}]);\n", self.typed, self.axes))
     }
 }
 

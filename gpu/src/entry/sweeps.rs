@@ -34,8 +34,8 @@ pub unsafe trait Compiled<R: Rule<AXES>, const AXES: usize> {
 #[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
 pub mod body {
     pub use crate::schedule::steps::{
-        direct::run as direct, line::run as line, sheet::full as full_sheet, sheet::run as sheet, slab::run as slab,
-        tile::run as tile,
+        direct::run as direct, line::run as line, probe::run as probe, sheet::full as full_sheet, sheet::run as sheet,
+        slab::run as slab, tile::run as tile,
     };
 }
 

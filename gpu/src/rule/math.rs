@@ -1,7 +1,7 @@
 //! Functions of `f32` and `f64` that work on the GPU, where methods such as `x.sqrt()` do not exist.
 //!
 //! Every engine runs the same code for them, so all give the same bits. `sqrt` and `mul_add` are single instructions,
-//! and correctly rounded. `exp` of an f32 takes about twenty. The others are calls into the `libm` crate.
+//! and correctly rounded. `exp` of an f32 takes about twenty. The others are calls, most of them into the `libm` crate.
 
 use super::Real;
 use crate::simt::math as native;
@@ -23,6 +23,28 @@ pub fn sqrt<T: Real>(x: T) -> T {
 #[inline(always)]
 pub fn mul_add<T: Real>(a: T, b: T, c: T) -> T {
     a.fused(b, c)
+}
+
+/// `x % y`, exactly. The operator itself is inexact on the GPU, and the builder refuses it.
+// `libm`'s can panic as far as the compiler knows, which would cost a rule its fast kernels.
+#[inline(never)]
+pub fn rem<T: Real>(x: T, y: T) -> T {
+    let (mut rest, divisor) = (x.greater(-x), y.greater(-y));
+    if !(rest < T::HIGHEST && divisor > T::ZERO) {
+        return T::from_f32(f32::NAN);
+    } else if rest < divisor {
+        return x;
+    }
+    // Long division. Each subtraction is of numbers within a factor of two, and so is exact.
+    let mut multiple = divisor;
+    while multiple + multiple <= rest {
+        multiple = multiple + multiple;
+    }
+    while multiple >= divisor {
+        rest = if rest >= multiple { rest - multiple } else { rest };
+        multiple = multiple * T::from_f32(0.5);
+    }
+    if x < T::ZERO { -rest } else { rest }
 }
 
 /// e to the power `x`.
@@ -83,6 +105,16 @@ from_libm! {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn rem_is_the_hosts_remainder() {
+        let edges = [0.0, -0.0, 1.0, -6.0, 0.1, 1e-45, 4e-45, f32::MAX, f32::INFINITY, f32::NAN];
+        let numbers: std::vec::Vec<f32> = (0..=u32::MAX).step_by(9_999_991).map(f32::from_bits).chain(edges).collect();
+        for (&x, &y) in numbers.iter().flat_map(|x| numbers.iter().map(move |y| (x, y))) {
+            let (found, expected) = (super::rem(x, y), x % y);
+            assert!(found.to_bits() == expected.to_bits() || (found.is_nan() && expected.is_nan()), "{x} % {y}");
+        }
+    }
+
     #[test]
     fn exp_of_an_f32_is_within_one_unit_in_the_last_place() {
         for x in (0..=u32::MAX).step_by(97).map(f32::from_bits).chain([f32::INFINITY, f32::NEG_INFINITY]) {

@@ -90,7 +90,7 @@ pub trait Neighbourhood<R: Rule<AXES>, const AXES: usize>: around::Sealed {
     fn get(&self, offset: [i32; AXES]) -> R::State;
     /// The cell's own values one step ago. The rule must declare two [`Rule::LEVELS`].
     fn previous(&self) -> R::State;
-    /// A neighbour's cell of one of the read-only arrays.
+    /// A neighbour's cell of one of the read-only arrays. It panics outside the footprint, or past the last array.
     fn coefficient(&self, array: usize, offset: [i32; AXES]) -> Cell<R, AXES>;
     /// The cell's index in the whole grid.
     fn position(&self) -> [i32; AXES];

@@ -33,6 +33,19 @@ impl Traits {
         }
     }
 
+    /// All that the host and the GPU must agree on for a sweep to stay inside its arrays, as one number.
+    pub const fn fingerprint(&self, parameter_bytes: usize) -> u64 {
+        let Self { dtype, axes, radius, footprint, fields, levels, coefficients, by_rows } = *self;
+        let facts = [dtype as usize, axes, radius, footprint as usize, fields, levels, coefficients, by_rows as usize];
+        let (mut hash, mut index) = (parameter_bytes as u64, 0);
+        while index < facts.len() {
+            hash = hash.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(facts[index] as u64);
+            index += 1;
+        }
+        hash >> 1
+    }
+
+    #[inline(always)]
     pub const fn is_box(&self) -> bool {
         matches!(self.footprint, Footprint::Box)
     }

@@ -35,9 +35,8 @@ pub unsafe fn advance<R: Rule<AXES>, const AXES: usize>(
 
 /// How far away a neighbour lies. Nothing wraps, but a check for that would keep the loop from being vectorised.
 #[inline(always)]
-fn dot([z, y, x]: [i32; 3], [planes, rows, columns]: [i64; 3]) -> isize {
-    let part = |stride: i64, cells: i32| stride.wrapping_mul(cells.into());
-    part(planes, z).wrapping_add(part(rows, y)).wrapping_add(part(columns, x)) as isize
+fn dot([z, y, x]: [i32; 3], [planes, rows]: [i64; 2]) -> isize {
+    planes.wrapping_mul(z.into()).wrapping_add(rows.wrapping_mul(y.into())).wrapping_add(x.into()) as isize
 }
 
 /// # Safety
@@ -62,9 +61,7 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
 ) {
     let (sweep, rule, [fields, planes, rows]) = (&args.sweep, args.rule, run.strides);
     let (banks, offset, [z, y, x]) = (&sweep.banks, sweep.offset(run.index), sweep.position(run.index));
-    // If LLVM saw that a row's cells are each other's neighbours, it would pass them from turn to turn in scalars.
-    let columns = std::hint::black_box(1);
-    let strides = [sweep.spans[0].stride, sweep.spans[1].stride, columns];
+    let strides = [sweep.spans[0].stride, sweep.spans[1].stride];
     // SAFETY: the caller vouches for the tiles, and `Around` keeps the rule within its radius, by which the
     // coefficient arrays are padded. The table has at least one item.
     unsafe {
@@ -77,7 +74,7 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
                 [z, y, x.wrapping_add(i as i32)],
                 run.step,
                 #[inline(always)]
-                |away| state(current.offset(dot(away, [planes as i64, rows as i64, columns])).add(i), fields),
+                |away| state(current.offset(dot(away, [planes as i64, rows as i64])).add(i), fields),
                 #[inline(always)]
                 |array, away| item(banks.coefficients[array], offset).offset(dot(away, strides)).add(i).read(),
                 #[inline(always)]

@@ -25,7 +25,9 @@ impl Project {
     fn new(version: u32) -> Self {
         let project = Self(tempfile::Builder::new().prefix("my project ").tempdir().unwrap());
         let gpu = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../gpu").canonicalize().unwrap();
-        let package = |name: &str| format!("[package]\nname = '{name}'\nversion = '{version}.0.0'\nedition = '2024'\n[dependencies]\n");
+        let package = |name: &str| {
+            format!("[package]\nname = '{name}'\nversion = '{version}.0.0'\nedition = '2024'\n[dependencies]\n")
+        };
         let rest = "my-rules = { path = 'rules' }\n[profile.release]\ndebug = true\noverflow-checks = true\n";
         project.write(
             "Cargo.toml",
@@ -114,11 +116,17 @@ fn misuse_does_not_compile_and_rustc_says_where() {
         ("at!(cell, 1, 1)", &["outside the rule's radius or footprint", "lib.rs:9"]),
         ("at!(cell, 1)", &["error[E0277]", "lib.rs:9"]),
         ("cell.previous()", &["must declare `const LEVELS: usize = 2`"]),
+        ("cell.get([-2, 0])", &["Mine always panics"]),
+        ("(-2..3).map(|x| cell.get([0, x])).sum()", &["Mine always panics"]),
+        ("cell.coefficient(0, [0, 0])", &["Mine always panics"]),
+        ("cell.centre() % 0.1", &["use `math::rem`"]),
         ("cell.centre().exp()", &["no method named `exp`", "lib.rs:9"]),
     ] {
         project.body(body);
         project.fails_with(pieces);
     }
+    project.write("rules/src/lib.rs", &RULE.replace("BODY", "0.0").replace("#![no_std]", ""));
+    project.fails_with(&["start the crate with `#![no_std]`"]);
     project.body("cell.centre()");
     for (call, piece) in [
         (r#"Rules::new("my-rules").rule("Mine", 3)"#, "Rule<3>"),
@@ -130,6 +138,22 @@ fn misuse_does_not_compile_and_rustc_says_where() {
         project.rules(call);
         project.fails_with(&[piece]);
     }
+}
+
+/// The program stands in for `include_rules!`, so that the whole library need not be built.
+#[test]
+fn a_rule_that_differs_between_the_host_and_the_gpu_does_not_compile() {
+    let project = Project::new(4);
+    let include = r#"include!(concat!(env!("OUT_DIR"), "/rustencil/my-rules/rules.rs"))"#;
+    project.write(
+        "src/main.rs",
+        &format!("use my_rules::gpu;\nstruct Owner;\nconst _: () = {include};\nfn main() {{}}\n"),
+    );
+    let rule = RULE.replace("BODY", "cell.centre()") + "pub use rustencil_gpu as gpu;\n";
+    project.write("rules/src/lib.rs", &rule);
+    assert!(project.runs_the_builder("check"));
+    project.write("rules/src/lib.rs", &rule.replace("= 1;", r#"= if cfg!(target_arch = "nvptx64") { 2 } else { 1 };"#));
+    project.fails_with(&["the rule Mine differs on the GPU"]);
 }
 
 #[test]

@@ -152,9 +152,9 @@ fn functions_are_accurate_and_the_same_everywhere() -> Result<()> {
     let inputs: Vec<f32> = (1..200).map(|i| i as f32 * 0.0731).chain([1e-20, 3e9, 1e30]).collect();
     let results = engines().into_iter().map(|(device, _)| {
         let wide = Field::from_fn(&device, [inputs.len()], |[i]| f64::from(inputs[i]))?;
-        let wide = Stencil::<_, 1>::new(Kernels, Functions).apply([&wide; 7], [], &Grid([1]).domain())?;
+        let wide = Stencil::<_, 1>::new(Kernels, Functions).apply([&wide; 8], [], &Grid([1]).domain())?;
         let narrow = Field::upload(&device, &inputs, [1, inputs.len()])?;
-        let narrow = Stencil::<_, 2>::new(Kernels, Functions).apply([&narrow; 7], [], &Grid([1, 1]).domain())?;
+        let narrow = Stencil::<_, 2>::new(Kernels, Functions).apply([&narrow; 8], [], &Grid([1, 1]).domain())?;
         Ok((wide.map(|field| field.to_vec().unwrap()), narrow.map(|field| field.to_vec().unwrap())))
     });
     let results = results.collect::<Result<Vec<_>>>()?;
@@ -162,6 +162,7 @@ fn functions_are_accurate_and_the_same_everywhere() -> Result<()> {
     let (wide, narrow) = &results[0];
     for (i, &x) in inputs.iter().enumerate() {
         let exact = |x: f64, power: f64| [x, x.sqrt(), (-x).exp(), x.ln(), x.sin(), x.cos(), x.powf(power)];
+        assert_eq!((wide[7][i], narrow[7][i]), (f64::from(x) % wide[1][i], x % narrow[1][i]));
         for field in 0..7 {
             let (expected, found) = (exact(x.into(), wide[5][i])[field], wide[field][i]);
             assert!((found - expected).abs() <= 2.0 * f64::EPSILON * expected.abs(), "f64 function {field} of {x}");

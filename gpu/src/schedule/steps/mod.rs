@@ -10,6 +10,7 @@
 mod banks;
 pub mod direct;
 pub mod line;
+pub mod probe;
 mod quads;
 mod seat;
 pub mod sheet;

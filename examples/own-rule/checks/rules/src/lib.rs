@@ -16,7 +16,7 @@ parameters! {
     pub struct Local;
     /// A linear rule.
     pub struct Rows;
-    /// Fields 1 to 6 are functions of field 0.
+    /// Fields 1 to 7 are functions of field 0.
     pub struct Functions;
     /// Panics where a cell is 0.
     pub struct Divide;
@@ -89,27 +89,36 @@ impl Linear<2> for Rows {
 }
 
 impl Rule<1> for Functions {
-    type State = [f64; 7];
+    type State = [f64; 8];
     const RADIUS: usize = 0;
     const FOOTPRINT: Footprint = Footprint::Star;
 
-    fn next(&self, cell: &impl Neighbourhood<Self, 1>) -> [f64; 7] {
+    fn next(&self, cell: &impl Neighbourhood<Self, 1>) -> [f64; 8] {
         functions(cell.centre()[0])
     }
 }
 
 impl Rule<2> for Functions {
-    type State = [f32; 7];
+    type State = [f32; 8];
     const RADIUS: usize = 1;
     const FOOTPRINT: Footprint = Footprint::Star;
 
-    fn next(&self, cell: &impl Neighbourhood<Self, 2>) -> [f32; 7] {
+    fn next(&self, cell: &impl Neighbourhood<Self, 2>) -> [f32; 8] {
         functions(cell.centre()[0])
     }
 }
 
-fn functions<T: Real>(x: T) -> [T; 7] {
-    [x, math::sqrt(x), math::exp(-x), math::ln(x), math::sin(x), math::cos(x), math::powf(x, math::cos(x))]
+fn functions<T: Real>(x: T) -> [T; 8] {
+    [
+        x,
+        math::sqrt(x),
+        math::exp(-x),
+        math::ln(x),
+        math::sin(x),
+        math::cos(x),
+        math::powf(x, math::cos(x)),
+        math::rem(x, math::sqrt(x)),
+    ]
 }
 
 impl Rule<2> for Divide {

@@ -1,4 +1,4 @@
-//! Stencil filters for NVIDIA GPUs and CPUs, with every kernel written in Rust.
+//! Stencil filters and simulations for NVIDIA GPUs and CPUs, with every kernel written in Rust.
 //!
 //! Open a [`Device`], upload an [`Array`], and apply a [`Filter`] or some [`Arithmetic`] to it:
 //!

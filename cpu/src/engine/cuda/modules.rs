@@ -23,7 +23,7 @@ pub fn load(&Entry { name, ptx: own, .. }: &Entry, shared_bytes: u32) -> Result<
     let failure = |log| Error::Kernel { kernel: name.into(), log };
     let ptx =
         own.map_or_else(|| ptx(name), |own| CString::new(own).map_err(|error| error.to_string())).map_err(failure)?;
-    let module = Module::from_ptx_cstr(&ptx, &[]).map_err(|_| failure(compile_log(&ptx)))?;
+    let module = Module::from_ptx_cstr(&ptx, &[]).map_err(|_| explain(name, &ptx))?;
     let function = module.get_function(name).map_err(from_cust("cuModuleGetFunction"))?.to_raw().cast();
     // Only a kernel with no static shared memory may ask for all of it as dynamic.
     if ptx.to_string_lossy().contains(".extern .shared") {
@@ -34,7 +34,8 @@ pub fn load(&Entry { name, ptx: own, .. }: &Entry, shared_bytes: u32) -> Result<
 }
 
 /// Loads again without `cust`, which cannot ask for the log and loses the newer result codes.
-fn compile_log(ptx: &CStr) -> String {
+fn explain(name: &str, ptx: &CStr) -> Error {
+    let failure = |log: &str| Error::Kernel { kernel: name.into(), log: log.into() };
     let (mut log, mut module) = (vec![0u8; 16 << 10], std::ptr::null_mut());
     let mut options = [sys::JIT_ERROR_LOG_BUFFER, sys::JIT_ERROR_LOG_BUFFER_SIZE];
     let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
@@ -43,12 +44,16 @@ fn compile_log(ptx: &CStr) -> String {
         let code = sys::cuModuleLoadDataEx(&mut module, ptx.as_ptr(), 2, options.as_mut_ptr(), values.as_mut_ptr());
         if code == 0 {
             sys::cuModuleUnload(module);
-            return "failed to load once, and loaded at a second try".into();
+            return failure("failed to load once, and loaded at a second try");
         }
         code
     };
+    // An earlier kernel has ended the context, and this one is not to blame.
+    if sys::TRAPS.contains(&code) {
+        return sys::error("cuModuleLoadDataEx", code);
+    }
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-    format!("did not load: {}\n{log}", sys::describe(code)).trim_end().into()
+    failure(format!("did not load: {}\n{log}", sys::describe(code)).trim_end())
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ pub const OUT_OF_MEMORY: u32 = 2;
 pub const STUB_LIBRARY: u32 = 34;
 pub const NO_DEVICE: u32 = 100;
 /// What a trap can give: an illegal instruction, or a failed launch.
-const TRAPS: [u32; 2] = [715, 719];
+pub const TRAPS: [u32; 2] = [715, 719];
 pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const MEMORY_UNIFIED: u32 = 4;
 pub const JIT_ERROR_LOG_BUFFER: u32 = 5;
@@ -105,7 +105,7 @@ pub fn from_cust(call: &'static str) -> impl Fn(CudaError) -> Error {
     move |code| error(call, code as u32)
 }
 
-fn error(call: &'static str, code: u32) -> Error {
+pub fn error(call: &'static str, code: u32) -> Error {
     if TRAPS.contains(&code) {
         let message = format!(
             "the GPU reports {}, which another kernel in its context could also cause. This process can no longer use \

@@ -199,9 +199,10 @@ fn a_panic_is_an_error_that_leaves_the_fields_whole() -> Result<()> {
 #[ignore = "needs a GPU, and a process of its own, whose CUDA context it ends"]
 fn a_panic_on_the_gpu_is_an_error() {
     let device = Device::cuda(0).unwrap();
-    let (error, _) = divide_by_zero(&device);
+    let (error, stepper) = divide_by_zero(&device);
     assert!(matches!(error, Error::Panicked { .. }), "{error}");
-    assert!(device.upload(&[1u8], &[1]).is_err());
+    assert!(matches!(device.upload(&[1u8], &[1]), Err(Error::Panicked { .. })));
+    assert!(matches!(stepper.field().to_vec::<u32>(), Err(Error::Panicked { .. })));
 }
 
 #[test]

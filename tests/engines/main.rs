@@ -12,6 +12,7 @@ mod images;
 mod lessons;
 mod library;
 mod physics;
+mod poisson;
 mod reductions;
 mod requests;
 mod steps;
@@ -87,7 +88,7 @@ static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(||
 
 fn kernel(name: &str, device: &Device) -> Outcome {
     if name == "multigrid_f64" {
-        return physics::poisson_matches_the_cpu(device);
+        return poisson::poisson_matches_the_cpu(device);
     }
     let mut cases: Vec<Arc<dyn Case>> = match steps::cases_for(name, device) {
         Some(cases) => cases.into_iter().map(|case| Arc::new(case) as _).collect(),
@@ -135,7 +136,11 @@ impl Suite {
 
     fn steps(mut self, cases: u32) -> Self {
         self.add("random::steps", move |device| property(cases, steps::case(), device));
-        self.group("physics", physics::QUICK)
+        self.group("physics", physics::QUICK).group("physics", poisson::QUICK)
+    }
+
+    fn long_runs(self) -> Self {
+        self.group("physics", physics::LONG).group("physics", poisson::LONG)
     }
 
     fn kernels(mut self) -> Self {
@@ -158,7 +163,7 @@ fn main() {
             .fixed()
             .random(3000)
             .steps(1500)
-            .group("physics", physics::LONG)
+            .long_runs()
             .group("lesson", lessons::ON_CPU),
         Suite::new("emulator", Ok(Device::emulator_with(limits))).fixed().random(600).steps(200).kernels(),
         // Small arrays meet these limits as huge ones meet a GPU's.
@@ -168,7 +173,7 @@ fn main() {
             .fixed()
             .random(1500)
             .steps(400)
-            .group("physics", physics::LONG)
+            .long_runs()
             .kernels()
             .group("huge", huge::TESTS),
     ];

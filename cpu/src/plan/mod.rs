@@ -5,6 +5,7 @@
 mod axis;
 mod cells;
 mod formula;
+mod images;
 mod job;
 mod line;
 mod pass;

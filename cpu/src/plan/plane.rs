@@ -1,14 +1,13 @@
 //! Fits a pass to the tuned image kernels, if its rows are contiguous and no cell is ever left out.
 
-use super::pass::{Pass, holds_all};
+use super::images::{Cut, Planes};
+use super::pass::Pass;
 use super::{Footprint, Launch, Limits, Program, Slots};
-use rustencil_gpu::args::{DENSE_STRETCHES, DenseArgs, PlaneArgs, SEPARABLE_TAPS, SeparableArgs, Stretch, VolumeArgs};
-use rustencil_gpu::entry::{DENSE, MEDIAN, SEPARABLE, Table, VOLUME};
+use rustencil_gpu::args::{DENSE_STRETCHES, DenseArgs, SEPARABLE_TAPS, SeparableArgs, Stretch, VolumeArgs};
+use rustencil_gpu::entry::{DENSE, MEDIAN, SEPARABLE, VOLUME};
 use rustencil_gpu::formula::Rank;
-use rustencil_gpu::layout::{Axis, Divisor, ShortAxis};
 use rustencil_gpu::simt::WARP;
 use rustencil_gpu::tuning::*;
-use std::any::Any;
 
 /// A short window along one axis of a pass.
 pub(super) struct Span {
@@ -22,161 +21,7 @@ impl Span {
     }
 }
 
-/// A pass, seen as images. Lists run over columns, rows and planes.
-struct Planes<'a> {
-    pass: &'a Pass,
-    /// The columns, rows, planes and batch.
-    axes: [ShortAxis; 4],
-    single: bool,
-    channels: u32,
-    size: [u32; 3],
-}
-
-/// How a kernel cuts the images.
-struct Cut {
-    tile: [u32; 3],
-    threads: u32,
-    /// Cells of shared memory per column, and the number of columns.
-    pitch: u32,
-    staged_columns: u32,
-    /// How far ahead it prefetches.
-    ahead: u32,
-}
-
-impl<'a> Planes<'a> {
-    /// `window` gives the position and size of the columns, rows and planes, where the window spans them.
-    fn new(pass: &'a Pass, window: [Option<(usize, usize)>; 3]) -> Option<Self> {
-        let unspanned = (0..2)
-            .rev()
-            .find(|&position| pass.channels(position).is_some() && window[1].is_some_and(|rows| rows.0 > position));
-        let columns = window[0].map(|columns| columns.0).or(unspanned)?;
-        let (channels, spanned) = (pass.channels(columns)?, window.map(|axis| axis.map(|axis| axis.0)));
-        let mut rest = (columns + 1..pass.axes.len()).filter(|&position| !spanned.contains(&Some(position)));
-        let positions = [Some(columns), Some(spanned[1]?), spanned[2].or_else(|| rest.next()), rest.next()];
-        let axes = positions.map(|position| position.map_or(Axis::batch(1, 0, 0), |position| pass.axes[position]));
-        let size = window.map(|axis| axis.map_or(1, |axis| axis.1 as i64));
-        let short = |i: usize| ShortAxis::new(&axes[i], size.get(i).copied().unwrap_or(1));
-        let single = size[2] == 1 && axes[2..].iter().all(|axis| axis.len == 1 && holds_all(axis));
-        let fits = rest.next().is_none()
-            && spanned[1..].iter().flatten().all(|&position| position > columns)
-            && i32::try_from(axes[1].input_stride).is_ok()
-            && axes[0].len * channels >= NARROWEST_PLANE
-            && window.iter().flatten().all(|axis| axis.1 < 1 << 16)
-            && pass.cval_cell.is_some()
-            && !(pass.source.has_nodata || pass.source.cval_is_missing);
-        let axes = [short(0)?, short(1)?, short(2)?, short(3)?];
-        fits.then_some(Self { pass, axes, single, channels: channels as u32, size: size.map(|size| size as u32) })
-    }
-
-    /// The taps of a footprint run through planes, columns and rows.
-    fn of_footprint(pass: &'a Pass, footprint: &Footprint) -> Option<Self> {
-        let axis = |from_end: usize| {
-            footprint.axes.iter().rev().nth(from_end).map(|&(axis, size)| (pass.position(axis), size))
-        };
-        Self::new(pass, [Some(axis(1)?), axis(0), axis(2)])
-    }
-
-    fn columns(&self) -> u32 {
-        self.axes[0].len * self.channels
-    }
-
-    fn halo(&self) -> u32 {
-        (self.size[0] - 1) * self.channels
-    }
-
-    /// Cells in a 16-byte vector of folds.
-    fn lanes(&self) -> u32 {
-        (16 / self.pass.formula.fold_bytes() as u32).max(1)
-    }
-
-    /// Equal tiles of at most `most` columns, in multiples of `unit`.
-    fn tile_columns(&self, most: u32, unit: u32) -> Option<u32> {
-        let most = Some(most / unit * unit).filter(|&most| most > 0)?;
-        Some(self.columns().div_ceil(self.columns().div_ceil(most)).next_multiple_of(unit))
-    }
-
-    fn tiles(&self, tile: [u32; 3]) -> [u32; 3] {
-        [self.columns().div_ceil(tile[0]), self.axes[1].len.div_ceil(tile[1]), self.axes[2].len.div_ceil(tile[2])]
-    }
-
-    fn blocks(&self, tile: [u32; 3]) -> i64 {
-        self.tiles(tile).iter().fold(self.axes[3].len.into(), |blocks: i64, &tiles| blocks.saturating_mul(tiles.into()))
-    }
-
-    /// Sets how far a block walks along an axis: equal stretches of at most `most`, shorter if the GPU would idle.
-    fn walk(&self, mut tile: [u32; 3], axis: usize, most: u32, unit: u32) -> [u32; 3] {
-        tile[axis] = most;
-        while tile[axis] > unit.max(2 * self.size[axis]) && self.blocks(tile) < ENOUGH_BLOCKS {
-            tile[axis] /= 2;
-        }
-        tile[axis] = self.axes[axis].len.div_ceil(self.tiles(tile)[axis]).next_multiple_of(unit);
-        tile
-    }
-
-    /// An odd number of vectors per column keeps neighbouring threads out of one another's banks.
-    fn pitch(&self, rows: u32) -> u32 {
-        (rows.div_ceil(self.lanes()) | 1) * self.lanes()
-    }
-
-    /// The tile of the dense and median kernels.
-    fn staged(&self, limits: &Limits) -> Option<Cut> {
-        let (columns, rows) = (self.tile_columns(DENSE_COLUMNS, WARP)?, DENSE_VECTORS as u32 * self.lanes());
-        let threads = (columns + self.halo()).next_multiple_of(WARP).min(DENSE_THREADS);
-        let row_bytes = u64::from(self.columns()) * u64::from(16 / self.lanes());
-        let ahead = (u64::from(limits.cache_bytes / PREFETCH_CACHE_FRACTION) / row_bytes) as u32 / rows * rows;
-        let taps: u64 = self.size.iter().map(|&size| u64::from(size)).product();
-        let ahead =
-            if taps <= DENSE_PREFETCH_TAPS && self.size[2] == 1 && ahead < self.axes[1].len { ahead } else { 0 };
-        Some(Cut {
-            tile: [columns, rows, 1],
-            threads,
-            pitch: self.pitch(rows + self.size[1] - 1),
-            staged_columns: columns + self.halo(),
-            ahead,
-        })
-    }
-
-    fn weight_bits(&self, weight: f64) -> u64 {
-        self.pass.formula.accumulator.bits((weight + 0.0).into()).get()
-    }
-
-    fn launch<A: Any + Send + Sync>(
-        &self,
-        table: &Table<A>,
-        schedule: &str,
-        cut: &Cut,
-        limits: &Limits,
-        args: impl FnOnce(PlaneArgs) -> (A, Slots),
-    ) -> Option<Launch> {
-        let kernel = table.find(&self.pass.tuned_name(schedule, true)?)?;
-        let shared_bytes = cut.staged_columns as usize * cut.pitch as usize * self.pass.formula.fold_bytes();
-        let grid = limits.tiled(self.blocks(cut.tile), cut.threads, shared_bytes)?;
-        let ([columns, rows, planes, batch], mut tiles) = (self.axes, self.tiles(cut.tile));
-        let planes_first = planes.output_stride.abs() < rows.output_stride.abs();
-        if planes_first {
-            tiles.swap(1, 2);
-        }
-        let (args, slots) = args(PlaneArgs {
-            source: self.pass.source,
-            sink: self.pass.sink,
-            cval: self.pass.cval_cell?,
-            columns,
-            rows,
-            planes,
-            batch,
-            channels: Divisor::new(self.channels),
-            tile: cut.tile,
-            tiles: tiles.map(Divisor::new),
-            planes_first,
-            single: self.single,
-            ahead: cut.ahead,
-            size: self.size,
-            lead: (-columns.first).clamp(0, self.size[0] as i32 - 1) as u32 * self.channels,
-            pitch: cut.pitch,
-        });
-        Some(Launch::new(kernel, grid, slots, args))
-    }
-
+impl Planes<'_> {
     /// `weights` run through planes, columns and rows.
     fn dense(&self, program: &mut Program, weights: &[f64], limits: &Limits) -> Option<Launch> {
         let (cut, [columns, rows, _]) = (self.staged(limits)?, self.size.map(|size| size as usize));

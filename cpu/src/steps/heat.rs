@@ -1,8 +1,9 @@
 //! The heat equation: the request, and the numbers of its rules.
 
 use super::mesh::Mesh;
+use super::recipe::Recipe;
 use super::stepper::Physics;
-use super::sweeper::{Recipe, Sweeper};
+use super::sweeper::Sweeper;
 use super::{Domain, Stepper, inputs, with_mesh};
 use crate::error::ensure;
 use crate::scalar::float_for;

@@ -1,8 +1,9 @@
 //! Repeated correlation, and the choice of its rule.
 
 use super::mesh::Mesh;
+use super::recipe::Recipe;
 use super::stepper::Physics;
-use super::sweeper::{Recipe, Sweeper};
+use super::sweeper::Sweeper;
 use super::{Domain, Stepper, inputs, with_mesh};
 use crate::error::ensure;
 use crate::scalar::float_for;
@@ -23,7 +24,7 @@ impl Stepper {
         let axes = field.shape().len();
         ensure!(shape.len() == axes, "the weights have {} axes, and the field has {axes}", shape.len());
         let radii: Vec<usize> = shape.iter().map(|len| len / 2).collect();
-        let mesh = Mesh::new(field, float_for(field.dtype()), domain, &radii, 0)?.without_layers()?;
+        let mut mesh = Mesh::new(field, float_for(field.dtype()), domain, &radii, 0)?.without_layers()?;
         mesh.check("the field", field.into())?;
         for (index, &weight) in values.iter().enumerate() {
             mesh.check_fits(&format!("weight {index}"), weight)?;
@@ -31,8 +32,7 @@ impl Stepper {
 
         let table = Array::unwritten(&mesh.device, &[values.len()], mesh.dtype)?;
         inputs::copy(mesh.device.upload(values, &[values.len()])?.view(), table.view())?;
-        let (mut mesh, sizes) =
-            (mesh, std::array::from_fn(|axis| (axis + axes).checked_sub(3).map_or(1, |axis| shape[axis] as i32)));
+        let sizes = std::array::from_fn(|axis| (axis + axes).checked_sub(3).map_or(1, |axis| shape[axis] as i32));
         // A part's halo may be too thin for a rule that looks further than the weights do.
         let radius = radii.iter().fold(1, |most, &radius| radius.max(most));
         let even = radii.iter().all(|&own| own == radius);

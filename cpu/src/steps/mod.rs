@@ -8,6 +8,7 @@ mod iterate;
 mod mesh;
 mod multigrid;
 mod poisson;
+mod recipe;
 mod stencil;
 mod stepper;
 mod sweeper;

@@ -79,7 +79,8 @@ impl<'a> Poisson<'a> {
             let Summary { sum, l1, .. } = Summary::of(&source)?;
             ensure!(
                 sum.cast::<f64>().abs() <= BALANCE * l1,
-                "no cell is fixed and the source is unbalanced, so there is no solution: it sums to {sum}; fix a side, or subtract its mean"
+                "no cell is fixed and the source is unbalanced, so there is no solution: it sums to {sum}; \
+                 fix a side, or subtract its mean"
             );
             set_mean(&mut source, 0.0)?;
         }
@@ -131,7 +132,7 @@ impl Solver<'_> {
             return Ok((0, 0.0));
         }
         let (first, mut reached) = (afresh(1.0 / largest, 0)?.l2, 1.0);
-        // The residual that the iterations update drifts from the true one, so they start again until that is small too.
+        // The residual that the iterations update drifts from the true one, so they restart until that is small too.
         while reached > tolerance {
             step = self.iterate(step, largest, 0.5 * tolerance * first)?;
             let before = std::mem::replace(&mut reached, afresh(1.0 / largest, step)?.l2 / first);

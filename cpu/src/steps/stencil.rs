@@ -1,8 +1,9 @@
 //! A rule of the user's own, with its kernels.
 
 use super::mesh::Mesh;
+use super::recipe::Recipe;
 use super::stepper::Physics;
-use super::sweeper::{Recipe, Sweeper};
+use super::sweeper::Sweeper;
 use super::{Domain, Field, Fields, Stepper, inputs};
 use crate::error::ensure;
 use crate::{Arithmetic, Result};

@@ -1,56 +1,14 @@
 //! A rule with its arrays on a device, and the sweeps that advance them.
 
 use super::mesh::Mesh;
-use crate::engine::threads::{self, Advance, HostSweep};
+use super::recipe::Recipe;
+use crate::engine::threads::{self, HostSweep};
 use crate::plan::{Region, SweepLaunch, SweepPlanner, frame};
 use crate::{Array, DType, Error, Result, View};
-use rustencil_gpu::args::{Banks, MOST_COEFFICIENTS, Sweep, SweepArgs};
-use rustencil_gpu::entry::{Compiled, Entry, Schedule, Shipped};
-use rustencil_gpu::rule::{Rule, Traits};
+use rustencil_gpu::args::{Banks, Sweep, SweepArgs};
+use rustencil_gpu::rule::Traits;
 use std::collections::HashMap;
-use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// Any rule's parameters.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Parameters([MaybeUninit<u64>; 128]);
-
-/// A rule, whatever its type.
-#[derive(Clone)]
-pub(crate) struct Recipe {
-    pub traits: Traits,
-    kernels: &'static [(Schedule, Entry)],
-    advance: Advance,
-    parameters: Parameters,
-}
-
-impl Recipe {
-    /// A built-in rule.
-    pub fn new<R: Rule<AXES>, const AXES: usize>(rule: R) -> Self
-    where
-        Shipped: Compiled<R, AXES>,
-    {
-        Self::with::<Shipped, R, AXES>(rule)
-    }
-
-    pub fn with<K: Compiled<R, AXES>, R: Rule<AXES>, const AXES: usize>(rule: R) -> Self {
-        const {
-            assert!(size_of::<R>() <= size_of::<Parameters>(), "a rule's parameters take at most 1024 bytes");
-            assert!(align_of::<R>() <= align_of::<Parameters>(), "a rule's parameters are aligned to at most 8 bytes");
-            assert!(R::COEFFICIENTS <= MOST_COEFFICIENTS, "a rule has at most 8 coefficient arrays");
-        }
-        let mut parameters = Parameters([MaybeUninit::zeroed(); _]);
-        // SAFETY: the rule fits, as just checked.
-        unsafe { (&raw mut parameters).cast::<R>().write(rule) };
-        Self {
-            traits: Traits::of::<R, AXES>(),
-            kernels: K::kernels(),
-            advance: threads::advance::<R, AXES>,
-            parameters,
-        }
-    }
-}
 
 /// The owned cells that a sweep takes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -107,16 +65,18 @@ impl Sweeper {
     }
 
     fn prepare(&mut self) -> Result<()> {
-        let (mesh, traits) = (&self.mesh, self.recipe.traits);
-        let depth = self.depth(u64::MAX);
-        while self.coefficients.len() < traits.coefficients {
-            self.coefficients.push(mesh.allocate(1, mesh.dtype)?);
-        }
-        // After a single step, the level before is the bank that was current. Only fused steps write it.
-        while depth > 1 && self.spares.len() < traits.levels {
-            self.spares.push(mesh.allocate(traits.fields, mesh.dtype)?);
+        while self.coefficients.len() < self.recipe.traits.coefficients {
+            self.coefficients.push(self.mesh.allocate(1, self.mesh.dtype)?);
         }
         self.plans.clear();
+        self.reserve(self.depth(u64::MAX))
+    }
+
+    /// Allocates the banks that a sweep writes. After a single step, the level before is the bank that was current.
+    fn reserve(&mut self, depth: usize) -> Result<()> {
+        while self.spares.len() < depth.min(self.levels.len()) {
+            self.spares.push(self.mesh.allocate(self.recipe.traits.fields, self.mesh.dtype)?);
+        }
         Ok(())
     }
 
@@ -158,7 +118,7 @@ impl Sweeper {
         }
     }
 
-    /// The names of the kernels that a sweep of every depth launches.
+    /// The names of the kernels that a single step and the deepest sweep launch.
     pub fn kernels(&self) -> Result<Vec<&'static str>> {
         let (mut names, Some(planner)) = (Vec::new(), self.planner()) else { return Ok(Vec::new()) };
         for depth in [1, self.depth(u64::MAX)] {
@@ -190,6 +150,7 @@ impl Sweeper {
 
     /// Starts `depth` steps of some cells, after `step` earlier ones. [`Self::commit`] makes them current.
     pub fn sweep(&mut self, share: Share, step: u64, depth: usize) -> Result<()> {
+        self.reserve(depth)?;
         let sweep = Sweep {
             banks: self.banks(depth),
             spans: self.mesh.spans,
@@ -234,6 +195,7 @@ impl Sweeper {
 
     /// Advances all the owned cells, and makes them current.
     pub fn advance(&mut self, step: u64, depth: usize) -> Result<()> {
+        self.reserve(depth)?;
         let mut written = self.spares.iter().take(depth.min(2));
         let settled = written.all(|bank| self.settled.contains(&bank.view().address));
         self.sweep(if settled { Share::Free } else { Share::All }, step, depth)?;

@@ -59,6 +59,16 @@ fn prerequisites(rule: &str) -> Vec<PathBuf> {
     files.replace("\\ ", "\0").split_whitespace().map(|file| file.replace('\0', " ").into()).collect()
 }
 
+/// Without `std`, rustc goes on to miss all of its prelude, and gives advice that does not apply.
+fn shorten(error: Error) -> Error {
+    match error {
+        Error::Rustc(log) if log.contains("can't find crate for `std`") => Error::NeedsStd(
+            log.lines().filter(|line| line.contains("could not compile")).collect::<Vec<_>>().join("\n"),
+        ),
+        other => other,
+    }
+}
+
 impl Package {
     /// The package is a member of the running build script's workspace, or a dependency of one.
     pub fn build(name: &str) -> Result<Self, Error> {
@@ -79,17 +89,8 @@ impl Package {
             .envs(OUTER_VARIABLES.iter().map(|name| (name, "")))
             .env("RUSTC", &compiler.rustc)
             .env("RUSTC_BOOTSTRAP", "1");
-        let messages = run(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.collect::<Vec<_>>().join("\x1f")));
-        let messages = messages.map_err(|error| match error {
-            Error::Rustc(log) if log.contains("can't find crate for `std`") => Error::NeedsStd(
-                log.lines()
-                    .take(1)
-                    .chain(log.lines().filter(|line| line.contains("could not compile")))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            ),
-            other => other,
-        })?;
+        let messages =
+            run(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.collect::<Vec<_>>().join("\x1f"))).map_err(shorten)?;
 
         let (mut libraries, mut sources, gpu) = (Vec::new(), Vec::new(), cache.join(TARGET).join("gpu"));
         for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
@@ -104,7 +105,7 @@ impl Package {
                 sources.extend(message["manifest_path"].as_str().map(PathBuf::from));
             }
         }
-        // Cargo lifts the library that was asked for out of `deps`, with a list of its local sources and its dependencies'.
+        // Cargo lifts the library that was asked for out of `deps`, with a list of all the local sources behind it.
         let root = libraries.iter().find(|library| library.1.parent() == Some(&gpu));
         let (crate_name, library) = root.cloned().ok_or_else(|| Error::NoLibrary(name.into()))?;
         let list = library.with_extension("d");

@@ -122,8 +122,8 @@ fn judge(stepper: &Stepper, change: f64, tolerance: f64) -> Result<(), Failure> 
         Summary::of(stepper.field())?.linf * if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON } / 2.0;
     if tolerance < grain {
         tell(format_args!(
-            "warning: {dtype} rounds away changes below {grain:.1e} here, so the run may have stalled short of the steady \
-             state; --dtype f64, or `stencil poisson`, gets closer"
+            "warning: {dtype} rounds away changes below {grain:.1e} here, so the run may have stalled short of the \
+             steady state; --dtype f64, or `stencil poisson`, gets closer"
         ));
     }
     Ok(())

@@ -36,7 +36,7 @@ pub fn run(simulation: &Simulation, run: &Run, out: &mut dyn Write) -> Result<()
         .transpose()?;
     let mut setup = Setup::new(name, field, resumed.as_ref(), run, &device)?;
 
-    // The result of a long run must not be lost for want of a place, and a picture's maker does not want it as text.
+    // Whoever asked for pictures or probes does not want the whole grid printed too.
     let recorded =
         records.is_some_and(|all| all.snapshots.is_some() || all.probes.is_some() || all.checkpoint.is_some());
     let as_text = target.map_or(!recorded, |(_, format)| format == Format::Csv);

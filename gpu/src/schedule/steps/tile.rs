@@ -80,6 +80,9 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
             if step >= life {
                 continue;
             }
+            // A wide rule takes few steps, and has no registers for all that LLVM would work out ahead of them.
+            let hide = |axis: usize| thread::opaque(index[axis] as u32) as i32;
+            let index = if AXES > 1 && R::RADIUS > 2 { [0, hide(1), hide(2)] } else { index };
             // SAFETY: a live cell is at least a radius inside the tile. `from` is only read, and `to` only written.
             unsafe {
                 let next = rule.next(&Around::new(

@@ -66,7 +66,7 @@ macro_rules! kernels {
                     // SAFETY: a `Kernel` ties the entry to its argument type.
                     Some(|buffers, args| unsafe { $body(buffers, &*args.cast::<$args>()) })
                 }
-                _ => None,
+                _ => { None }
             },
         }),*], core::marker::PhantomData);)*
 

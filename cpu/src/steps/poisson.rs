@@ -1,8 +1,9 @@
 //! Poisson's equation: the request, and conjugate gradients.
 
+use super::Domain;
 use super::mesh::Mesh;
 use super::multigrid::Multigrid;
-use super::{Domain, inputs};
+use super::stepper::finite;
 use crate::error::ensure;
 use crate::scalar::float_for;
 use crate::{Arithmetic, Array, DType, Error, Operand, Result, Summary, View};
@@ -84,17 +85,17 @@ impl<'a> Poisson<'a> {
             );
             set_mean(&mut source, 0.0)?;
         }
-        let guess_mean = mean(&u)?;
+        let guess_mean = floating.then(|| mean(&u)).transpose()?;
         let work = [array()?, array()?, array()?, array()?];
         let solver =
             Solver { grids: Multigrid::new(&mesh, held)?, request: self, u: &u, source: &source, work, floating };
         let (steps, residual) = solver.run()?;
-        if floating {
+        if let Some(guess_mean) = guess_mean {
             set_mean(&mut u, guess_mean)?;
         }
         let dtype = float_for(field.dtype());
         let field = if dtype == DType::F64 { u } else { Arithmetic::copy().dtype(dtype).apply(&u, 0)? };
-        inputs::finite_range("", (&field).into()).map_err(|_| Error::NotFinite { step: steps })?;
+        finite(field.view(), steps)?;
         Ok(Solution { field, steps, residual })
     }
 }
@@ -124,7 +125,7 @@ impl Solver<'_> {
         let (Poisson { tolerance, most_steps, .. }, residual, mut step) = (self.request.clone(), &self.work[0], 0);
         let afresh = |scale, step| {
             self.grids.finest(Stage::Residual, [self.u, self.source], scale, residual)?;
-            finite(Summary::of(residual)?, step)
+            finite(residual.view(), step)
         };
         // Residuals are scaled to start near 1, so that their squares neither overflow nor vanish.
         let largest = afresh(1.0, 0)?.linf;
@@ -150,7 +151,7 @@ impl Solver<'_> {
         let (grids, [residual, direction, image, product]) = (&self.grids, &self.work);
         let dot = |a, b, step| {
             grids.finest(Stage::Multiply, [a, b], 0.0, product)?;
-            finite(Summary::of(product)?, step).map(|summary| summary.sum.cast::<f64>())
+            finite(product.view(), step).map(|summary| summary.sum.cast::<f64>())
         };
         let (mut last, mut norm) = (None, Summary::of(residual)?.l2);
         // Below this, the updated residual has nothing to do with the true one.
@@ -174,12 +175,8 @@ impl Solver<'_> {
             grids.finest(Stage::Combine, [self.u, direction], length * unscale, self.u)?;
             grids.finest(Stage::Combine, [residual, image], -length, residual)?;
             step += 1;
-            norm = finite(Summary::of(residual)?, step)?.l2;
+            norm = finite(residual.view(), step)?.l2;
         }
         Ok(step)
     }
-}
-
-fn finite(summary: Summary, step: u64) -> Result<Summary> {
-    if summary.nan_count == 0 && summary.linf.is_finite() { Ok(summary) } else { Err(Error::NotFinite { step }) }
 }

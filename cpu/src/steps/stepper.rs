@@ -9,6 +9,12 @@ use std::fmt;
 /// `settle` looks at the steps whose numbers are multiples of this, so where it stops never depends on how it began.
 pub(crate) const SETTLE_INTERVAL: u64 = 100;
 
+/// The summary of some cells, unless they have reached NaN or infinity by this step.
+pub(super) fn finite(cells: View, step: u64) -> Result<Summary> {
+    let summary = Summary::of(cells)?;
+    if summary.nan_count == 0 && summary.linf.is_finite() { Ok(summary) } else { Err(Error::NotFinite { step }) }
+}
+
 /// What a stepper remembers of its request, to take another source.
 pub(super) enum Physics {
     Sourceless,
@@ -146,15 +152,8 @@ impl Stepper {
 
     /// Waits for the steps so far, and fails if a field holds NaN or infinity. It reads every cell once.
     pub fn check(&self) -> Result<()> {
-        self.largest(self.sweeper.level(0).view()).map(drop)
-    }
-
-    /// The greatest magnitude in a bank, whose padding is all zeros.
-    fn largest(&self, bank: View) -> Result<f64> {
-        match Summary::of(bank)? {
-            Summary { nan_count: 0, linf, .. } if linf.is_finite() => Ok(linf),
-            _ => Err(Error::NotFinite { step: self.step }),
-        }
+        // A bank's padding is all zeros, so it can be read whole.
+        finite(self.sweeper.level(0).view(), self.step).map(drop)
     }
 
     /// Takes one step, and returns the most that it changed any cell.
@@ -164,7 +163,7 @@ impl Stepper {
         let (sweeper, spare) = (&self.sweeper, self.sweeper.spare().view());
         let before = if sweeper.traits().levels > 1 { sweeper.level(1).view() } else { spare };
         Arithmetic::sub().apply_into(before, sweeper.level(0), ViewMut(spare))?;
-        self.largest(spare)
+        finite(spare, self.step).map(|summary| summary.linf)
     }
 
     /// Advances until a step changes no cell by more than `tolerance`, and fails if `most_steps` more do not get there.

@@ -44,6 +44,12 @@ impl Scalar {
         }
     }
 
+    /// Compares exactly, also where an integer is too long for a float.
+    #[cfg(feature = "cli")]
+    pub(crate) fn exceeds(self, other: Self) -> bool {
+        self.whole().zip(other.whole()).map_or(self.cast::<f64>() > other.cast(), |(own, other)| own > other)
+    }
+
     /// The value, if it is a whole number that some integer cell type holds.
     pub(crate) fn whole(self) -> Option<i128> {
         let value = match self {

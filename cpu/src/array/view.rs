@@ -1,8 +1,9 @@
 //! Borrowed, strided windows on arrays, and copies between them and the host.
 
 use super::{Array, Layout, Rows};
+use crate::engine::host;
 use crate::error::ensure;
-use crate::{Arithmetic, DType, Device, Element, Error, Result};
+use crate::{Arithmetic, DType, Device, Element, Result};
 use std::ops::Range;
 
 /// Some cells of an [`Array`], for reading.
@@ -78,13 +79,24 @@ impl View<'_> {
     ///
     /// `T` is the cells' type, or a [`Vector`](crate::Vector) of it whose lanes divide their number.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        let len = self.elements::<T>()?;
+        self.elements::<T>()?;
+        self.download()
+    }
+
+    /// The cells' bytes, in row-major order.
+    #[cfg(feature = "cli")]
+    pub(crate) fn to_bytes(self) -> Result<Vec<u8>> {
+        self.download()
+    }
+
+    /// The size of `T` divides that of all the cells.
+    fn download<T: Element>(&self) -> Result<Vec<T>> {
         let Some(rows) = self.rows() else {
-            return Arithmetic::copy().apply(*self, 0)?.to_vec();
+            return Arithmetic::copy().apply(*self, 0)?.view().download();
         };
-        let mut elements = Vec::<T>::new();
-        let bytes = (len * size_of::<T>()) as u128;
-        elements.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { device: "the host".into(), bytes })?;
+        let (bytes, mut elements) = (rows.count * rows.bytes, Vec::<T>::new());
+        let len = bytes.div_ceil(size_of::<T>());
+        elements.try_reserve_exact(len).map_err(|_| host::out_of_memory(bytes as u128))?;
         // SAFETY: the rows are this view's cells, which fill `len` elements exactly, and any bytes are a valid element.
         unsafe {
             self.device.engine().download(self.address, rows, elements.as_mut_ptr().cast())?;
@@ -137,11 +149,20 @@ impl ViewMut<'_> {
     pub fn write<T: Element>(&mut self, elements: &[T]) -> Result<()> {
         let (view, len) = (self.0, self.0.elements::<T>()?);
         ensure!(elements.len() == len, "shape {:?} takes {len} elements, not {}", view.shape(), elements.len());
+        // SAFETY: an element has no padding.
+        self.write_bytes(unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) })
+    }
+
+    /// As [`Self::write`], from the cells' bytes.
+    pub(crate) fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        let view = self.0;
+        assert_eq!(bytes.len(), view.layout.len() * view.dtype().bytes());
         let Some(rows) = view.rows() else {
-            let dense = view.device.upload(elements, &[len])?;
-            return Arithmetic::copy().apply_into(dense.view().reshape(view.shape())?, 0, self).map(drop);
+            let mut dense = Array::unwritten(view.device, view.shape(), view.dtype())?;
+            dense.view_mut().write_bytes(bytes)?;
+            return Arithmetic::copy().apply_into(&dense, 0, self).map(drop);
         };
-        // SAFETY: the rows are this view's cells, which it borrows alone, and the elements are exactly as many bytes.
-        unsafe { view.device.engine().upload(elements.as_ptr().cast(), view.address, rows) }
+        // SAFETY: the rows are this view's cells, which it borrows alone, and are exactly as many bytes.
+        unsafe { view.device.engine().upload(bytes.as_ptr(), view.address, rows) }
     }
 }

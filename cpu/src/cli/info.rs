@@ -1,20 +1,37 @@
-//! `stencil info`: what an array holds.
+//! `stencil info`: what a file holds.
 
+use super::reader::Reader;
 use super::{Failure, args::Run, devices};
 use crate::io::Input;
-use crate::{Scalar, Summary};
+use crate::{Scalar, Summary, View};
 use std::io::Write;
 use std::path::Path;
 
 pub fn print(path: &Path, run: &Run, out: &mut dyn Write) -> Result<(), Failure> {
-    if run.output.is_some() {
-        return Err(Failure::Usage("info prints to standard output, and takes no -o".into()));
+    let reader = Reader::new(run, devices::open(run.device)?)?.of_every_column();
+    let Input { array, about } = reader.operand(path)?;
+    reader.check_used(path)?;
+    writeln!(out, "shape      {:?}\ntype       {}", array.shape(), array.dtype())?;
+    if let Some(table) = about.table() {
+        writeln!(out, "table      {}", table.dialect())?;
+        if let others @ [_, ..] = &table.other_names()[..] {
+            writeln!(out, "not read   {others:?}")?;
+        }
+    } else if !about.axes.letters.is_empty() {
+        writeln!(out, "axes       {}{}", about.axes.letters, if about.axes.alpha { ", with alpha" } else { "" })?;
     }
-    let array = Input::read(path, run.column.as_deref(), &devices::open(run.device)?)?.array;
-    let summary = run.nodata.map_or_else(|| Summary::of(&array), |nodata| Summary::with_nodata(&array, nodata))?;
+    let Some(names) = about.columns() else { return summarise(array.view(), run.nodata, out) };
+    let columns = array.view().reshape(&[array.shape()[0], names.len()])?;
+    names.iter().enumerate().try_for_each(|(index, name)| {
+        writeln!(out, "\ncolumn     {name:?}")?;
+        summarise(columns.slice(1, index..index + 1)?, run.nodata, out)
+    })
+}
+
+fn summarise(cells: View, nodata: Option<Scalar>, out: &mut dyn Write) -> Result<(), Failure> {
+    let summary = nodata.map_or_else(|| Summary::of(cells), |nodata| Summary::with_nodata(cells, nodata))?;
     let [min, max] = [summary.min, summary.max].map(|end| end.unwrap_or(Scalar::Float(f64::NAN)));
     let mean = summary.sum.cast::<f64>() / summary.count as f64;
-    writeln!(out, "shape      {:?}\ntype       {}", array.shape(), array.dtype())?;
     writeln!(out, "min        {min}\nmax        {max}\nmean       {mean:?}\nsum        {}", summary.sum)?;
     writeln!(out, "L1 norm    {:?}\nL2 norm    {:?}\nmax norm   {:?}", summary.l1, summary.l2, summary.linf)?;
     Ok(writeln!(out, "NaN count  {}", summary.nan_count)?)

@@ -2,16 +2,21 @@
 
 mod args;
 mod bench;
+mod compare;
 mod demo;
 mod devices;
+mod examples;
+mod grammar;
 mod info;
 mod job;
-mod request;
+mod operations;
+mod preview;
+mod reader;
+mod sample;
 mod simulate;
 
 use crate::io::{Cause, FileError};
-use args::{Arguments, Command};
-use clap::Parser;
+use args::{Command, Run, Step};
 use std::ffi::OsString;
 use std::io::{self, Write};
 
@@ -28,6 +33,13 @@ enum Failure {
     Stdout(#[from] io::Error),
 }
 
+macro_rules! usage {
+    ($($message:tt)*) => {
+        $crate::cli::Failure::Usage(format!($($message)*))
+    };
+}
+use usage;
+
 impl From<crate::Error> for Failure {
     fn from(error: crate::Error) -> Self {
         match error {
@@ -39,7 +51,10 @@ impl From<crate::Error> for Failure {
 
 impl From<FileError> for Failure {
     fn from(error: FileError) -> Self {
-        Self::Failed(error.to_string())
+        match error.is_closed_pipe() {
+            true => Self::Stdout(io::ErrorKind::BrokenPipe.into()),
+            false => Self::Failed(error.to_string()),
+        }
     }
 }
 
@@ -47,7 +62,7 @@ impl From<Cause> for Failure {
     fn from(cause: Cause) -> Self {
         match cause {
             Cause::Io(error) => error.into(),
-            Cause::Library(error) => error.into(),
+            Cause::Library(error) => Self::Failed(error.to_string()),
         }
     }
 }
@@ -59,16 +74,16 @@ fn tell(message: std::fmt::Arguments) {
 
 /// Runs the program, and returns its exit code: 0 when done, 1 on a failure and 2 on wrong usage.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(words) {
-        Ok(arguments) => arguments,
+    let (arguments, later) = match grammar::parse(words) {
+        Ok(parsed) => parsed,
         Err(error) => {
             let _ = error.print();
             return error.exit_code() as u8;
         }
     };
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    let result = dispatch(&arguments, &mut out);
-    match out.flush().map_err(Failure::from).and(result) {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let result = dispatch(arguments.command, later, &arguments.run, &mut out);
+    match result.and(out.flush().map_err(Failure::from)) {
         Ok(()) => 0,
         // The reader has all that it wants.
         Err(Failure::Stdout(error)) if error.kind() == io::ErrorKind::BrokenPipe => 0,
@@ -79,19 +94,34 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-fn dispatch(Arguments { command, run }: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
-    let for_files = run.output.is_some() || run.column.is_some() || run.nodata.is_some();
+/// `later` holds the steps after `then`.
+fn dispatch(command: Option<Command>, mut later: Vec<Step>, run: &Run, out: &mut dyn Write) -> Result<(), Failure> {
+    let writes = run.output.is_some() || run.format.is_some();
+    let reads = !run.files.column.is_empty() || run.files.array.is_some() || run.nodata.is_some();
     match command {
-        Some(Command::Operation(operation)) => job::run(operation, run, out),
-        Some(Command::Simulation(simulation)) => simulate::run(simulation, run, out),
-        Some(Command::Info { input }) => info::print(input, run, out),
-        _ if for_files => {
-            Err(Failure::Usage("-o, --column and --nodata need an operation, such as `mean FILE`".into()))
+        Some(Command::Step(first)) => {
+            later.insert(0, first);
+            job::run(&later, run, out)
+        }
+        _ if !later.is_empty() || run.preview.is_some() => {
+            Err(usage!("`then` and --preview need an operation, such as `mean FILE`"))
+        }
+        Some(Command::Sample { name }) if !reads => sample::write(name, run, out),
+        Some(Command::Info { input }) if !writes => info::print(&input, run, out),
+        Some(Command::Compare(options)) if !writes => compare::run(&options, run, out),
+        _ if reads || writes => {
+            Err(usage!("-o, --format, --column, --array and --nodata need an operation, such as `mean FILE`"))
         }
         Some(Command::Devices) => devices::list(out),
-        Some(Command::Demo { name }) => demo::run(*name, &devices::open(run.device)?, out),
-        Some(Command::Bench(options)) => bench::run(options, &devices::open(run.device)?, out),
-        None => {
+        Some(Command::Demo { name }) => demo::run(name, &devices::open(run.device)?, out),
+        Some(Command::Bench(options)) => bench::run(&options, &devices::open(run.device)?, out),
+        Some(Command::Completions { shell }) => {
+            // The generator panics if it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut grammar::command(), "stencil", &mut script);
+            Ok(out.write_all(&script)?)
+        }
+        _ => {
             demo::run(demo::Name::Stencil, &devices::open(run.device)?, out)?;
             Ok(writeln!(
                 out,

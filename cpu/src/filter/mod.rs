@@ -133,6 +133,12 @@ impl Filter {
         Ok((Geometry::new(self, input.shape())?.output_shape(), dtype))
     }
 
+    /// The window's cells along each axis of an array.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sizes(&self, shape: &[usize]) -> Result<Vec<i64>> {
+        Ok(Geometry::new(self, shape)?.sizes)
+    }
+
     /// Computes a new array, and waits for it. To learn how many integers saturated, use [`Self::apply_into`].
     pub fn apply<'a>(&self, input: impl Into<View<'a>>) -> Result<Array> {
         let input = input.into();

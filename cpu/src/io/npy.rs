@@ -1,12 +1,11 @@
 //! NumPy's NPY format.
 
-use super::{Cause, download, pieces};
-use crate::array::Layout;
+use super::raw::{self, BIG_ENDIAN_HOST, read_exact};
+use super::{Cause, Encoding, Meter};
 use crate::error::{ensure, invalid};
 use crate::{Arithmetic, Array, DType, Device, View};
 use ndarray_npy::npy::header::{Header, Layout as Order};
 use py_literal::Value;
-use rustencil_gpu::with_dtype;
 use std::io::{self, Read, Write};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -14,20 +13,11 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit. The header of a plain array is under 200 bytes.
 const MOST_HEADER_BYTES: usize = 10_000;
 
-const NATIVE: char = if cfg!(target_endian = "little") { '<' } else { '>' };
+const NATIVE: char = if BIG_ENDIAN_HOST { '>' } else { '<' };
 
 /// NumPy's code for a type, such as `f4`.
 fn code(dtype: DType) -> String {
     format!("{}{}", &dtype.name()[..1], dtype.bytes())
-}
-
-fn read_exact(reader: &mut impl Read, bytes: &mut [u8], part: &str) -> Result<(), Cause> {
-    match reader.read_exact(bytes) {
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-            Err(invalid!("the file ends inside its {part}").into())
-        }
-        other => Ok(other?),
-    }
 }
 
 /// The header and its length. The parser trusts both the length and the nesting, so they are checked first.
@@ -56,58 +46,51 @@ fn header(reader: &mut impl Read) -> Result<(Header, usize), Cause> {
     Ok((header, len))
 }
 
-/// The type, and whether its bytes are in the other order.
-fn dtype(descriptor: &Value) -> Result<(DType, bool), Cause> {
+fn encoding(descriptor: &Value) -> Result<Encoding, Cause> {
     let text = descriptor.as_string().map_or("", String::as_str);
     let bare = text.trim_start_matches(['<', '>', '|', '=']);
-    ensure!(!bare.starts_with('O'), "this is an object array; only arrays of plain numbers are read");
-    // A mask's bytes are 0 and 1.
-    let bare = if bare == "b1" { "u1" } else { bare };
-    let dtype = DType::ALL.iter().find(|&&dtype| code(dtype) == bare);
-    let dtype = dtype
-        .ok_or_else(|| invalid!("NPY type {descriptor} is not supported; the types are bool, integers, f32 and f64"))?;
-    Ok((*dtype, text.starts_with(['<', '>']) && !text.starts_with(NATIVE)))
+    let kind = match bare.as_bytes().first() {
+        Some(b'O') => "an object array",
+        Some(b'V') => "a structured array",
+        Some(b'c') => "a complex array",
+        Some(b'S' | b'U' | b'a') => "an array of strings",
+        Some(b'M' | b'm') => "an array of dates or times",
+        _ => "another kind of array",
+    };
+    let read_as = match bare {
+        // A mask's bytes are 0 and 1.
+        "b1" => "u1",
+        "f2" => "f4",
+        _ => bare,
+    };
+    let dtype = *DType::ALL.iter().find(|&&dtype| code(dtype) == read_as).ok_or_else(|| {
+        invalid!("this is {kind}: NPY type {descriptor} is not supported, only bool, integers, f16, f32 and f64")
+    })?;
+    let big_endian = if text.starts_with(['<', '>']) { text.starts_with('>') } else { BIG_ENDIAN_HOST };
+    Ok(Encoding { dtype, big_endian, half: bare == "f2" })
 }
 
 /// Reads a row-major array. `file_bytes` lets a file that is too short be refused before anything is allocated.
-pub fn read(mut reader: impl Read, file_bytes: Option<u64>, device: &Device) -> Result<Array, Cause> {
+pub fn read(mut reader: impl Read, file_bytes: u64, device: &Device, meter: &Meter) -> Result<Array, Cause> {
     let (Header { type_descriptor, layout: order, mut shape }, header_bytes) = header(&mut reader)?;
-    let (dtype, swapped) = dtype(&type_descriptor)?;
-    let cells = Layout::dense(&shape, dtype)?.len();
-    let (needed, held) =
-        ((cells * dtype.bytes()) as u64, file_bytes.map_or(u64::MAX, |len| len.saturating_sub(header_bytes as u64)));
+    let encoding = encoding(&type_descriptor)?;
+    let (needed, held) = (encoding.bytes_of(&shape)?, file_bytes.saturating_sub(header_bytes as u64));
     ensure!(
         needed <= held,
-        "the file is cut short: {dtype} of shape {shape:?} needs {needed} bytes, and it holds {held}"
+        "the file is cut short: {type_descriptor} of shape {shape:?} needs {needed} bytes, and it holds {held}"
     );
-
-    if order.is_fortran() {
-        shape.reverse();
+    if !order.is_fortran() {
+        return encoding.read(reader, &shape, device, meter);
     }
-    let mut array = Array::unwritten(device, &shape, dtype)?;
-    with_dtype!(dtype, T => {
-        let mut piece = Vec::new();
-        for range in pieces::<T>(cells) {
-            piece.resize(range.len(), T::default());
-            let bytes = bytemuck::cast_slice_mut::<T, u8>(&mut piece);
-            read_exact(&mut reader, bytes, "data")?;
-            if swapped {
-                bytes.chunks_mut(size_of::<T>()).for_each(<[u8]>::reverse);
-            }
-            array.view_mut().reshape(&[cells])?.slice(0, range)?.write(&piece)?;
-        }
-    });
-    if order.is_fortran() {
-        let reversed: Vec<usize> = (0..shape.len()).rev().collect();
-        return Ok(Arithmetic::copy().apply(array.view().permute(&reversed)?, 0)?);
-    }
-    Ok(array)
+    shape.reverse();
+    let (array, reversed) = (encoding.read(reader, &shape, device, meter)?, Vec::from_iter((0..shape.len()).rev()));
+    Ok(Arithmetic::copy().apply(array.view().permute(&reversed)?, 0)?)
 }
 
-pub fn write(cells: View, out: &mut dyn Write) -> Result<(), Cause> {
+pub fn write(cells: View, out: &mut dyn Write, meter: &Meter) -> Result<(), Cause> {
     let order = if cells.dtype().bytes() == 1 { '|' } else { NATIVE };
     let type_descriptor = Value::String(format!("{order}{}", code(cells.dtype())));
     let header = Header { type_descriptor, layout: Order::Standard, shape: cells.shape().into() };
     out.write_all(&header.to_bytes().map_err(io::Error::other)?)?;
-    with_dtype!(cells.dtype(), T => download::<T>(cells, |piece| Ok(out.write_all(bytemuck::cast_slice(piece))?)))
+    raw::write(cells, BIG_ENDIAN_HOST, out, meter)
 }

@@ -20,12 +20,13 @@ pub struct Scale {
 
 impl Scale {
     /// From 0 to 1.
-    fn share(&self, value: f64) -> f64 {
+    pub fn share(&self, value: f64) -> f64 {
         let (above, span) = (value / 2.0 - self.low / 2.0, self.high / 2.0 - self.low / 2.0);
         if span > 0.0 { (above / span).clamp(0.0, 1.0) } else { 0.5 }
     }
 
-    fn palette(&self) -> Vec<u8> {
+    /// Red, green and blue for each of 256 levels.
+    pub fn palette(&self) -> Vec<u8> {
         let colour = |i| {
             if self.signed {
                 colorous::RED_BLUE.eval_rational(255 - i, 256)

@@ -1,6 +1,6 @@
 //! `stencil bench`: times each row, a single pass beside a plain copy, and checks its result.
 
-mod data;
+pub(super) mod data;
 mod measure;
 mod rows;
 mod steps;

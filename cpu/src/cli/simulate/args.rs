@@ -12,11 +12,8 @@ const LAYER_CELLS: usize = 20;
 #[derive(Subcommand)]
 pub enum Simulation {
     /// Correlate a field with weights, again and again
-    #[command(
-        after_help = "Example:\n  stencil iterate noise.npy --weights '0,.25,0;.25,0,.25;0,.25,0' --steps 500 -o smooth.npy"
-    )]
     Iterate {
-        /// Numbers such as 1,2,1 or '1,2,1;2,4,2', or an NPY or text file of them
+        /// Numbers such as 1,2,1 or '1,2,1;2,4,2', or a file of them
         #[arg(long, allow_hyphen_values = true)]
         weights: String,
         /// Stop once a step changes no cell by more than this
@@ -26,7 +23,6 @@ pub enum Simulation {
         timed: Timed,
     },
     /// Let heat spread: du/dt = div(diffusivity grad u) + source
-    #[command(after_help = "Example:\n  stencil heat --shape 21,21 --side 0:low=fixed:100 --tol 1e-9 -o plate.npy")]
     Heat {
         /// A number, or an array of the field's shape
         #[arg(long, value_name = "FILE|NUMBER", default_value = "1", allow_hyphen_values = true)]
@@ -43,9 +39,6 @@ pub enum Simulation {
         timed: Timed,
     },
     /// Let waves travel: d²u/dt² = speed² laplace(u) + a point source
-    #[command(
-        after_help = "Example:\n  stencil wave --shape 400,400 --source ricker:0.05 --boundary absorbing --steps 400 --snapshots wave.gif"
-    )]
     Wave {
         /// A number, or an array of the field's shape
         #[arg(long, value_name = "FILE|NUMBER", default_value = "1", allow_hyphen_values = true)]
@@ -68,7 +61,6 @@ pub enum Simulation {
         timed: Timed,
     },
     /// Solve -laplace(u) = source
-    #[command(after_help = "Example:\n  stencil poisson --shape 21,21 --source 1 --dx 0.05 -o u.npy")]
     Poisson {
         /// A number, or an array of the field's shape
         #[arg(long, value_name = "FILE|NUMBER", default_value = "0", allow_hyphen_values = true)]
@@ -111,13 +103,14 @@ pub struct Timed {
 #[derive(Args)]
 #[command(next_help_heading = "Field")]
 pub struct Field {
-    /// An NPY or CSV file of the first values
-    pub input: Option<PathBuf>,
+    /// A file of the first values, or several. A step after `then` takes none
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
     /// In place of a file, a grid of this shape
-    #[arg(long, value_name = "N[,N...]", conflicts_with = "input", value_delimiter = ',', action = Set, allow_hyphen_values = true)]
+    #[arg(long, value_name = "N[,N...]", conflicts_with = "inputs", value_delimiter = ',', action = Set, allow_hyphen_values = true)]
     pub shape: Vec<usize>,
     /// The first value of that grid's cells
-    #[arg(long, value_name = "X", default_value = "0", conflicts_with = "input", allow_hyphen_values = true)]
+    #[arg(long, value_name = "X", default_value = "0", conflicts_with = "inputs", allow_hyphen_values = true)]
     pub fill: f64,
     /// The type to work in [default: the file's if it is a float, and f64 with --shape]
     #[arg(long, value_parser = one_of([("f32", DType::F32), ("f64", DType::F64)]))]

@@ -2,6 +2,7 @@
 
 use crate::cli::Failure;
 use crate::io::npz::{self, Archive};
+use crate::io::{self, Meter, naming};
 use crate::{Arithmetic, Array, Device, Element, Stepper};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -34,14 +35,15 @@ fn name(level: usize) -> String {
 }
 
 /// One of the small arrays, if it is of this type.
-fn fact<T: Element>(archive: &mut Archive, name: &str) -> Result<Option<Vec<T>>, Failure> {
-    Ok(archive.read(name, &Device::cpu())?.to_vec().ok())
+fn fact<T: Element>(archive: &mut Archive, path: &Path, name: &str) -> Result<Option<Vec<T>>, Failure> {
+    Ok(naming(path, || archive.read(name, &Device::cpu(), &Meter::hidden()))?.to_vec().ok())
 }
 
 impl Checkpoint {
     /// Refuses to start afresh over the checkpoint of a run that was cut short.
     pub fn protect(path: &Path) -> Result<(), Failure> {
-        let finished = Archive::open(path).ok().and_then(|mut archive| fact::<u8>(&mut archive, "finished").ok()?);
+        let finished =
+            Archive::open(path).ok().and_then(|mut archive| fact::<u8>(&mut archive, path, "finished").ok()?);
         let path = path.display();
         match finished.as_deref() {
             Some([0]) => {
@@ -63,13 +65,13 @@ impl Checkpoint {
         ];
         let levels = stepper.arrays().into_iter().enumerate().map(|(level, array)| (name(level), array));
         let arrays: Vec<_> = facts.iter().map(|(name, array)| (name.to_string(), array.view())).chain(levels).collect();
-        Ok(npz::save(path, &arrays)?)
+        Ok(io::save(path, |out| npz::write(&arrays, out, &Meter::hidden()))?)
     }
 
     pub fn read(path: &Path, device: &Device) -> Result<Self, Failure> {
-        let mut archive = Archive::open(path)?;
+        let mut archive = naming(path, || Archive::open(path))?;
         let failure = |cause: &str| Failure::Failed(format!("{}: {cause}", path.display()));
-        match fact(&mut archive, "format_version")?.as_deref() {
+        match fact(&mut archive, path, "format_version")?.as_deref() {
             Some([FORMAT_VERSION]) => {}
             Some(&[newer]) if newer > FORMAT_VERSION => {
                 return Err(failure(&format!(
@@ -78,15 +80,17 @@ impl Checkpoint {
             }
             _ => return Err(failure("its format_version is damaged")),
         }
-        let Some(&[step]) = fact(&mut archive, "step")?.as_deref() else { return Err(failure("its step is damaged")) };
-        let Some(&[change]) = fact(&mut archive, "change")?.as_deref() else {
+        let Some(&[step]) = fact(&mut archive, path, "step")?.as_deref() else {
+            return Err(failure("its step is damaged"));
+        };
+        let Some(&[change]) = fact(&mut archive, path, "change")?.as_deref() else {
             return Err(failure("its change is damaged"));
         };
-        let settings = fact(&mut archive, "settings")?.and_then(|text| serde_json::from_slice(&text).ok());
+        let settings = fact(&mut archive, path, "settings")?.and_then(|text| serde_json::from_slice(&text).ok());
         let settings = settings.ok_or_else(|| failure("its settings are damaged"))?;
         let mut arrays = Vec::new();
-        while arrays.is_empty() || archive.has(&name(arrays.len())) {
-            arrays.push(archive.read(&name(arrays.len()), device)?);
+        while arrays.is_empty() || archive.names.contains(&name(arrays.len())) {
+            arrays.push(naming(path, || archive.read(&name(arrays.len()), device, &Meter::hidden()))?);
         }
         Ok(Self { path: path.into(), step, change, settings, arrays })
     }

@@ -3,11 +3,12 @@
 use super::args::{Field, Simulation};
 use super::checkpoint::{Checkpoint, Settings};
 use super::march::Goal;
-use crate::cli::args::Run;
-use crate::cli::{Failure, request, tell};
-use crate::io::{self, Input};
-use crate::{Arithmetic, Array, Boundary, DType, Device, Domain, End, Heat, Operand, Stepper, View, Wave};
+use crate::cli::Failure;
+use crate::cli::reader::Reader;
+use crate::io;
+use crate::{Arithmetic, Array, Boundary, Device, Domain, End, Heat, Operand, Stepper, View, Wave};
 use std::path::Path;
+use std::sync::Arc;
 
 /// With only `--tol`, give up after this many steps for each axis and each square of the longest one's cells. At the
 /// default `dt` and one diffusivity, the slowest mode has by then shrunk by a factor of e^100.
@@ -21,13 +22,13 @@ pub enum Value {
 }
 
 impl Value {
-    pub fn read(option: &str, text: &str, run: &Run, device: &Device) -> Result<Self, Failure> {
+    pub fn read(option: &str, text: &str, reader: &Reader) -> Result<Self, Failure> {
         match text.parse() {
             Ok(number) => Ok(Self::Number(number)),
             Err(_) if !Path::new(text).exists() => {
                 Err(Failure::Usage(format!("--{option} {text} is neither a number nor a file")))
             }
-            Err(_) => Ok(Self::Cells(read(Path::new(text), run, device)?.array)),
+            Err(_) => Ok(Self::Cells(reader.operand(Path::new(text))?.array)),
         }
     }
 
@@ -46,14 +47,6 @@ impl Value {
     }
 }
 
-fn read(path: &Path, run: &Run, device: &Device) -> Result<Input, Failure> {
-    let input = Input::read(path, run.column.as_deref(), device)?;
-    if let (None, Some(doubt)) = (&run.column, input.doubt()) {
-        tell(format_args!("note: {}: {doubt}", path.display()));
-    }
-    Ok(input)
-}
-
 fn fingerprint(array: View) -> Result<String, Failure> {
     Ok(format!("{} {:?} with CRC-32 {:08x}", array.dtype(), array.shape(), io::checksum(array)?))
 }
@@ -61,43 +54,41 @@ fn fingerprint(array: View) -> Result<String, Failure> {
 /// What every simulation has.
 pub struct Setup<'a> {
     field: &'a Field,
-    pub input: Input,
+    first: Arc<Array>,
     mask: Option<Array>,
-    pub settings: Settings,
+    settings: Settings,
 }
 
 impl<'a> Setup<'a> {
+    /// `given` says that the first field came from a file or an earlier step, and not from the options.
     pub fn new(
         name: &str,
         field: &'a Field,
+        (mut first, given): (Arc<Array>, bool),
         resumed: Option<&Checkpoint>,
-        run: &Run,
-        device: &Device,
+        reader: &Reader,
     ) -> Result<Self, Failure> {
-        let stored = resumed.map(|checkpoint| checkpoint.arrays[0].view());
-        let mut input: Input = match (&field.input, stored) {
-            (Some(path), _) => read(path, run, device)?,
-            (None, _) if !field.shape.is_empty() => {
-                let dtype = field.dtype.or(stored.map(|stored| stored.dtype())).unwrap_or(DType::F64);
-                Arithmetic::add().apply(&device.zeros(&field.shape, dtype)?, field.fill)?.into()
-            }
-            (None, Some(stored)) => Arithmetic::copy().apply(stored, 0)?.into(),
-            (None, None) => return Err(Failure::Usage("give a file of the first values, or --shape".into())),
-        };
-        if let Some(dtype) = field.dtype.filter(|&dtype| dtype != input.array.dtype()) {
-            input.array = Arithmetic::copy().dtype(dtype).apply(&input.array, 0)?;
+        if let Some(dtype) = field.dtype.filter(|&dtype| dtype != first.dtype()) {
+            first = Arithmetic::copy().dtype(dtype).apply(&*first, 0)?.into();
         }
-        let mask = field.hold.as_deref().map(|path| read(path, run, device).map(|mask| mask.array)).transpose()?;
+        let mask = field.hold.as_deref().map(|path| reader.operand(path).map(|mask| mask.array)).transpose()?;
         let start = match resumed {
-            _ if field.input.is_some() => fingerprint(input.array.view())?,
+            // It takes no steps, and so has no checkpoint.
+            _ if name == "poisson" => String::new(),
+            _ if given => fingerprint(first.view())?,
             Some(checkpoint) if field.shape.is_empty() => checkpoint.settings.get("input").cloned().unwrap_or_default(),
             _ => format!("--fill {:?}", field.fill),
         };
-        Ok(Self { field, input, mask, settings: [("operation".into(), name.into()), ("input".into(), start)].into() })
+        Ok(Self { field, first, mask, settings: [("operation".into(), name.into()), ("input".into(), start)].into() })
     }
 
     pub fn first(&self) -> View<'_> {
-        self.input.array.view()
+        self.first.view()
+    }
+
+    /// Frees the arrays, which the stepper has copied.
+    pub fn into_settings(self) -> Settings {
+        self.settings
     }
 
     pub fn domain(&self, spacing: &[f64]) -> Domain<'_> {
@@ -109,16 +100,16 @@ impl<'a> Setup<'a> {
     }
 
     /// The stepper at step 0, and when to stop it. It also completes the settings.
-    pub fn stepper(&mut self, simulation: &Simulation, run: &Run) -> Result<(Stepper, Goal), Failure> {
-        let (device, mut settings) = (self.input.array.device(), Vec::new());
+    pub fn stepper(&mut self, simulation: &Simulation, reader: &Reader) -> Result<(Stepper, Goal), Failure> {
+        let mut settings = Vec::new();
         let mut value = |option: &'static str, text: &str| {
-            let value = Value::read(option, text, run, device)?;
+            let value = Value::read(option, text, reader)?;
             settings.push((option, value.setting()?));
             Ok::<_, Failure>(value)
         };
         let (stepper, timed, tolerance, dx) = match simulation {
             Simulation::Iterate { weights, tol, timed } => {
-                let weights = request::numbers("weights", weights)?;
+                let weights = reader.numbers("weights", weights)?;
                 settings.push(("weights", fingerprint(Device::cpu().upload(&weights.values, &weights.shape)?.view())?));
                 (Stepper::iterate(weights, self.first(), &self.domain(&[1.0]))?, timed, *tol, &[1.0][..])
             }
@@ -155,7 +146,7 @@ impl<'a> Setup<'a> {
             Simulation::Poisson { .. } => unreachable!("it is solved, and takes no steps"),
         };
 
-        let shape = self.input.array.shape();
+        let shape = self.first.shape();
         let mut sides = self.domain(dx).all_sides(shape.len());
         sides.sort_by_key(|&(axis, end, _)| (axis, end == End::High));
         settings.extend([

@@ -1,0 +1,164 @@
+//! A chain of steps, from its input files to its results.
+
+mod alpha;
+mod chain;
+mod peaks;
+mod request;
+mod stage;
+mod target;
+
+pub use peaks::place;
+pub use target::Target;
+
+use super::args::{Run, Step};
+use super::preview::{self, Sketch};
+use super::reader::Reader;
+use super::{Failure, devices, tell, usage};
+use crate::io::{About, Format, Input, Output};
+use alpha::Alpha;
+use chain::Chain;
+use peaks::Peaks;
+use stage::Stage;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+pub fn run(steps: &[Step], run: &Run, out: &mut dyn Write) -> Result<(), Failure> {
+    let start = Instant::now();
+    let reader = Reader::new(run, devices::open(run.device)?)?;
+    if run.verbose {
+        tell(format_args!("{}: opened in {:.3} s", reader.device, start.elapsed().as_secs_f64()));
+    }
+    let chain = Chain::new(steps, run.nodata, &reader)?;
+    let (inputs, records) = (chain.inputs(), chain.records());
+    if let (Some((option, _)), true) = (records.first(), inputs.len() > 1) {
+        return Err(usage!("{option} is for one run, and there are {} inputs", inputs.len()));
+    }
+    let targets = Target::all(inputs, run, chain.lists_peaks().then_some(Format::Csv))?;
+    Target::check(&targets, &chain.operands(), &records)?;
+
+    // Whoever asked for pictures or probes does not want the whole grid printed too.
+    let printed = run.output.is_some()
+        || run.format.is_some()
+        || chain.lists_peaks()
+        || (records.is_empty() && run.preview.is_none());
+    let job = Job { chain: &chain, reader: &reader, run, printed };
+    if let [target] = &targets[..] {
+        return job.one(target, out);
+    }
+    let mut failed = 0;
+    for (target, input) in targets.iter().zip(inputs) {
+        if let Err(failure) = job.one(target, out) {
+            let (text, name) = (failure.to_string(), format!("{}: ", input.display()));
+            tell(format_args!("error: {name}{}", text.strip_prefix(&name).unwrap_or(&text)));
+            failed += 1;
+        }
+    }
+    match failed {
+        0 => Ok(()),
+        _ => Err(Failure::Failed(format!("{failed} of the {} inputs failed, and the others are done", targets.len()))),
+    }
+}
+
+struct Job<'a> {
+    chain: &'a Chain<'a>,
+    reader: &'a Reader,
+    run: &'a Run,
+    /// Whether the result is written at all.
+    printed: bool,
+}
+
+impl Job<'_> {
+    fn one(&self, target: &Target, out: &mut dyn Write) -> Result<(), Failure> {
+        let start = Instant::now();
+        let (Input { mut array, about }, uploading) = match target.input {
+            Some(path) => self.reader.timed(path)?,
+            None => (self.chain.first_field()?.into(), Duration::ZERO),
+        };
+        let reading = start.elapsed();
+        let name = target.input.map_or("the first field".into(), |path| path.display().to_string());
+        let format = target.format.unwrap_or(about.format.for_result());
+        self.check(target, format, &about)?;
+        if self.printed && !self.chain.lists_peaks() {
+            format.check(array.shape(), &about.axes, self.chain.known_dtype())?;
+        }
+        if self.run.verbose {
+            let axes = if about.axes.letters.is_empty() {
+                String::new()
+            } else {
+                format!(", with axes {}", about.axes.letters)
+            };
+            let dialect = about.table().map_or(String::new(), |table| format!(", with {}", table.dialect()));
+            tell(format_args!("{name}: {} of shape {:?}{axes}{dialect}", array.dtype(), array.shape()));
+        }
+
+        let (mut axes, mut alpha) = (about.axes.clone(), None);
+        if axes.alpha {
+            alpha = Some(Alpha::of(array.view())?);
+            (array, axes) = alpha::colours(array.view(), &axes)?;
+        }
+        let first = Stage::new(array, axes, self.run.nodata);
+        let sketch = |stage: &Stage| Sketch::of(stage.array.view(), &stage.axes, &stage.start, stage.nodata);
+        let before = target.preview.as_ref().map(|_| sketch(&first)).transpose()?;
+        self.chain.run(first, target.input.is_some(), &mut |result, peaks| {
+            let computing = start.elapsed() - reading;
+            if self.printed {
+                self.save(target, format, &about, (result, peaks), alpha.as_ref(), out)?;
+            }
+            if let Some((path, before)) = target.preview.as_ref().zip(before.as_ref()) {
+                let marks = peaks.map_or(&[][..], |peaks| &peaks.places);
+                let title = self.chain.title() + &peaks.map_or(String::new(), |_| format!(": {}", marks.len()));
+                let panels = [(&*name, before), (&title, &sketch(result)?)];
+                preview::save(path, panels, &about.columns().unwrap_or_default(), marks)?;
+            }
+            if self.run.verbose {
+                let [read, upload, compute, write] =
+                    [reading - uploading, uploading, computing, start.elapsed() - reading - computing]
+                        .map(|time| time.as_secs_f64());
+                tell(format_args!(
+                    "{name}: read {read:.3} s, upload {upload:.3} s, compute {compute:.3} s, write {write:.3} s"
+                ));
+            }
+            Ok(())
+        })
+    }
+
+    /// Refuses, before any work, what could not be written or would lose the input.
+    fn check(&self, target: &Target, format: Format, about: &About) -> Result<(), Failure> {
+        target.check_stream(format)?;
+        if self.chain.lists_peaks() && !format.is_text() {
+            return Err(usage!("peaks gives a table; write it with -o FILE.csv"));
+        }
+        let Some(input) = target.input else { return Ok(()) };
+        let keeps_input = about.columns().is_some() && format.is_text() && !self.chain.lists_peaks();
+        if target.is_in_place() && !keeps_input {
+            return Err(usage!(
+                "-o would overwrite {}, and its values would be lost; choose another name",
+                input.display()
+            ));
+        }
+        if self.chain.simulates() { Ok(()) } else { self.reader.check_used(input) }
+    }
+
+    fn save(
+        &self,
+        target: &Target,
+        format: Format,
+        about: &About,
+        (result, peaks): (&Stage, Option<&Peaks>),
+        alpha: Option<&Alpha>,
+        out: &mut dyn Write,
+    ) -> Result<(), Failure> {
+        if let Some(peaks) = peaks {
+            return target.write(out, |out, _| peaks.write(format, about, out));
+        }
+        let joined = alpha.map(|alpha| alpha.join(result)).transpose()?;
+        let (array, axes) = joined.as_ref().map_or((&*result.array, &result.axes), |joined| (&joined.0, &joined.1));
+        let first_row = result.start.first().copied().unwrap_or(0);
+        let output = Output { cells: array.view(), axes, operation: self.chain.last_name(), first_row };
+        target.write(out, |out, meter| output.write(format, about, out, meter))?;
+        if format == Format::Raw {
+            tell(format_args!("note: the raw result is {} of shape {:?}", array.dtype(), array.shape()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! The array between a chain's steps, and the rules that keep its precision.
+
+use crate::cli::{Failure, tell};
+use crate::filter::{Kind, Outline, Statistic};
+use crate::io::Axes;
+use crate::scalar::{float_for, promote};
+use crate::{Align, Arithmetic, Array, DType, Filter, Mode, Nan, Operand, Report, Scalar, View};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Stage {
+    pub array: Arc<Array>,
+    /// The type that the steps so far call for. Where it is an integer, the array may be of floats that are not yet
+    /// rounded to it.
+    due: DType,
+    /// The value that stands for a missing cell. Floats that a step has made use NaN.
+    pub nodata: Option<Scalar>,
+    pub axes: Axes,
+    /// Where the first cell lies in the input. A `valid` window moves it.
+    pub start: Vec<usize>,
+}
+
+/// The right operand of some arithmetic.
+pub enum Term {
+    Number(Scalar),
+    Cells(Stage),
+}
+
+/// What a step's result should be.
+#[derive(Clone, Copy)]
+pub struct Wish {
+    pub dtype: Option<DType>,
+    pub is_last: bool,
+    /// The run's `--nodata`.
+    pub nodata: Option<Scalar>,
+}
+
+/// What did not fit, in one step.
+pub struct Loss(Report, DType);
+
+impl Loss {
+    pub fn warn(&self, step: &str) {
+        for (count, fate) in [(self.0.wrapped, "wrapped around"), (self.0.clipped, "were clipped")] {
+            if count > 0 {
+                let dtype = self.1;
+                tell(format_args!(
+                    "warning: {step}: {count} of the values did not fit {dtype} and {fate}; a wider --dtype keeps them"
+                ));
+            }
+        }
+    }
+}
+
+/// Whether a filter always makes whole numbers of whole numbers.
+fn is_exact(filter: &Filter) -> bool {
+    let Kind::Window(statistic, window) = &filter.kind else { return matches!(filter.kind, Kind::Threshold(_)) };
+    let shrinks =
+        filter.align == Align::Trailing || filter.mode.as_ref().is_some_and(|modes| modes.0.contains(&Mode::Shrink));
+    let odd = match &window.outline {
+        Outline::Mask(cells) => cells.iter().filter(|&&inside| inside).count() % 2 == 1,
+        _ => window.sizes.0.iter().all(|size| size % 2 == 1),
+    };
+    let whole = match statistic {
+        Statistic::Mean | Statistic::Variance(..) => false,
+        Statistic::Median | Statistic::Outliers(_) => odd && !shrinks && filter.nan == Nan::Propagate,
+        _ => true,
+    };
+    let can_lack_cells = filter.min_count > Some(1) || (shrinks && matches!(window.outline, Outline::Mask(_)));
+    whole && !can_lack_cells && filter.cval.whole().is_some()
+}
+
+/// The same cells, as far as asking for a result's type goes.
+fn typed(mut view: View, dtype: DType) -> View {
+    view.layout.dtype = dtype;
+    view
+}
+
+impl Stage {
+    pub fn new(array: Array, axes: Axes, nodata: Option<Scalar>) -> Self {
+        Self { due: array.dtype(), start: vec![0; array.shape().len()], array: array.into(), nodata, axes }
+    }
+
+    /// The same, with other cells that mark none as missing.
+    pub fn with(&self, array: Array) -> Self {
+        if array.shape().len() != self.start.len() {
+            return Self::new(array, Axes::default(), None);
+        }
+        Self {
+            due: array.dtype(),
+            array: array.into(),
+            nodata: None,
+            axes: self.axes.clone(),
+            start: self.start.clone(),
+        }
+    }
+
+    fn is_unrounded(&self) -> bool {
+        self.array.dtype() != self.due
+    }
+
+    /// The type to compute a result in, if it is to be of type `due` in the end.
+    fn working_type(&self, due: DType, wish: Wish, exact: bool) -> DType {
+        let rounds_now = wish.is_last || wish.dtype.is_some();
+        // A cell that a step makes may equal the no-data value by chance, so only NaN is safe between steps.
+        let fits = if rounds_now {
+            self.nodata == wish.nodata
+        } else {
+            exact && wish.nodata.is_none() && !self.is_unrounded()
+        };
+        match self.array.dtype() {
+            _ if due.is_float() || fits => due,
+            DType::F64 => DType::F64,
+            own => promote(float_for(own), float_for(due)),
+        }
+    }
+
+    pub fn filter(self, mut filter: Filter, wish: Wish) -> Result<(Self, Loss), Failure> {
+        let due = wish.dtype.unwrap_or_else(|| filter.kind.default_dtype(self.due));
+        let is_mask = matches!(filter.kind, Kind::Threshold(_));
+        filter.dtype = Some(if is_mask { due } else { self.working_type(due, wish, is_exact(&filter)) });
+        filter.nodata = self.nodata;
+        let (shape, dtype) = filter.output(&*self.array)?;
+        let mut array = Array::unwritten(self.array.device(), &shape, dtype)?;
+        let report = filter.apply_into(&*self.array, &mut array)?;
+
+        let mut next = Self { due, nodata: self.nodata.filter(|_| !dtype.is_float() && !is_mask), ..self.with(array) };
+        for ((start, before), after) in next.start.iter_mut().zip(self.array.shape()).zip(shape) {
+            let dropped = before - after;
+            *start += match (filter.align, filter.reversed) {
+                (Align::Trailing, _) => dropped,
+                (_, true) => dropped / 2,
+                _ => dropped.div_ceil(2),
+            };
+        }
+        drop(self);
+        next.settle(wish, report)
+    }
+
+    pub fn combine(self, arithmetic: &Arithmetic, right: Term, wish: Wish) -> Result<(Self, Loss), Failure> {
+        // One no-data value serves both operands, so one that has its own gives it up.
+        let (left, right) = match right {
+            Term::Cells(right) if right.nodata != self.nodata => (self.unmarked()?, Term::Cells(right.unmarked()?)),
+            right => (self, right),
+        };
+        let (operand, as_due, unrounded, fractions): (Operand, Operand, _, _) = match &right {
+            Term::Number(number) => ((*number).into(), (*number).into(), false, number.whole().is_none()),
+            Term::Cells(right) => {
+                let view = right.beside(&left)?;
+                (view.into(), typed(view, right.due).into(), right.is_unrounded(), right.due.is_float())
+            }
+        };
+        let (shape, promoted) = arithmetic.output(typed(left.array.view(), left.due), as_due)?;
+        let due = wish.dtype.unwrap_or(promoted);
+        // The operands are converted before they are combined, which would round them too early.
+        let dtype = match left.working_type(due, wish, true) {
+            dtype if (unrounded || left.is_unrounded()) && !dtype.is_float() => {
+                promote(left.array.dtype(), float_for(due))
+            }
+            dtype => dtype,
+        };
+        let arithmetic = Arithmetic { dtype: Some(dtype), nodata: left.nodata, ..arithmetic.clone() };
+        let mut array = Array::unwritten(left.array.device(), &shape, dtype)?;
+        let report = arithmetic.apply_into(&*left.array, operand, &mut array)?;
+        if !dtype.is_float() && (fractions || left.due.is_float()) {
+            tell(format_args!("warning: the operands were rounded to {dtype} before they were combined"));
+        }
+        let next = Self { due, nodata: left.nodata.filter(|_| !dtype.is_float()), ..left.with(array) };
+        drop((left, right));
+        next.settle(wish, report)
+    }
+
+    /// The cells as a right operand. A grey image, or one column, meets every channel of the left.
+    fn beside(&self, left: &Self) -> Result<View<'_>, Failure> {
+        let (own, shape) = (self.array.shape(), left.array.shape());
+        let channels_last = shape.len() > 1 && left.axes.is_channel(shape.len() - 1);
+        let lacks_them =
+            !self.axes.has_channels() && !own.is_empty() && channels_last && shape[..shape.len() - 1].ends_with(own);
+        Ok(if lacks_them { self.array.view().reshape(&[own, &[1]].concat())? } else { self.array.view() })
+    }
+
+    /// With NaN where cells are missing.
+    pub fn unmarked(self) -> Result<Self, Failure> {
+        let Some(nodata) = self.nodata else { return Ok(self) };
+        let floats = Arithmetic::copy().dtype(float_for(self.array.dtype())).nodata(nodata).apply(&*self.array, 0)?;
+        Ok(Self { due: self.due, ..self.with(floats) })
+    }
+
+    /// Rounds the cells if their time has come. `report` is of the step that made them.
+    fn settle(self, wish: Wish, report: Report) -> Result<(Self, Loss), Failure> {
+        if self.is_unrounded() && (wish.is_last || wish.dtype.is_some()) {
+            return self.convert(self.due, wish.nodata);
+        }
+        let loss = Loss(report, self.due);
+        Ok((self, loss))
+    }
+
+    /// Rounds and saturates the cells, or widens them.
+    pub fn convert(&self, dtype: DType, nodata: Option<Scalar>) -> Result<(Self, Loss), Failure> {
+        let marks = nodata.filter(|_| !dtype.is_float());
+        let mut array = Array::unwritten(self.array.device(), self.array.shape(), dtype)?;
+        let copy = Arithmetic { nodata: marks.or(self.nodata), ..Arithmetic::copy() };
+        let report = copy.apply_into(&*self.array, 0, &mut array)?;
+        Ok((Self { nodata: marks, ..self.with(array) }, Loss(report, dtype)))
+    }
+}

@@ -1,0 +1,77 @@
+//! Reads the files that a command names, and passes on what was assumed about them.
+
+use super::args::Run;
+use super::{Failure, tell, usage};
+use crate::io::{self, Input, Meter, Piece, Reading, table};
+use crate::{Device, Weights};
+use std::cell::Cell;
+use std::path::Path;
+use std::time::Duration;
+
+pub struct Reader {
+    pub device: Device,
+    reading: Reading,
+    /// Whether a table has been read, and a file that `--array` applies to.
+    seen: Cell<[bool; 2]>,
+}
+
+impl Reader {
+    pub fn new(run: &Run, device: Device) -> Result<Self, Failure> {
+        Ok(Self { device, reading: run.files.reading()?, seen: Cell::default() })
+    }
+
+    /// Where no column is named, it takes all that hold numbers.
+    pub fn of_every_column(mut self) -> Self {
+        self.reading.table.every_column = true;
+        self
+    }
+
+    /// A file, and the time that went into uploading it.
+    pub fn timed(&self, path: &Path) -> Result<(Input, Duration), Failure> {
+        let meter = Meter::new(format!("Reading {}", path.display()));
+        let (input, uploading) = (Input::read(path, &self.reading, &self.device, &meter)?, meter.uploading());
+        drop(meter);
+        input.about.notes.iter().for_each(|note| tell(format_args!("note: {}: {note}", path.display())));
+        let has_arrays = matches!(input.about.format, io::Format::Npz | io::Format::Tiff);
+        self.seen.update(|[table, arrays]| [table || input.about.table().is_some(), arrays || has_arrays]);
+        Ok((input, uploading))
+    }
+
+    pub fn operand(&self, path: &Path) -> Result<Input, Failure> {
+        Ok(self.timed(path)?.0)
+    }
+
+    /// Refuses an option that none of the files so far has had a use for.
+    pub fn check_used(&self, path: &Path) -> Result<(), Failure> {
+        let (path, [table, arrays]) = (path.display(), self.seen.get());
+        if !table && !self.reading.table.columns.is_empty() {
+            return Err(usage!("--column is for tables, and {path} is an array"));
+        }
+        if !arrays && self.reading.array.is_some() {
+            return Err(usage!("--array is for NPZ and OME-TIFF files, and {path} is neither"));
+        }
+        Ok(())
+    }
+
+    /// The value of an option that is numbers, or a file of them.
+    pub fn numbers(&self, option: &str, text: &str) -> Result<Weights, Failure> {
+        let path = Path::new(text);
+        match io::parse_rows(text) {
+            Ok(weights) => return Ok(weights),
+            Err(error) if !path.exists() => return Err(usage!("--{option} is neither numbers nor a file: {error}")),
+            Err(_) => {}
+        }
+        let table::Options { delimiter, decimal, .. } = self.reading.table;
+        let reading =
+            Reading { table: table::Options { delimiter, decimal, ..Default::default() }, ..Default::default() };
+        let Input { array, about } = Input::read(path, &reading, &Device::cpu(), &Meter::hidden())?;
+        let cells = Piece::of(array.view())?;
+        let values: Vec<f64> = (0..cells.len()).map(|index| cells.get(index)).collect();
+        // As on the command line, one row of text is a list.
+        Ok(if about.table().is_some() && array.shape()[0] == 1 {
+            values.into()
+        } else {
+            Weights::new(values, array.shape())
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! The formats, and how to tell them apart.
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Format {
+    #[default]
+    Npy,
+    Npz,
+    Raw,
+    /// Any table or grid as text. A new one has commas.
+    Csv,
+    /// The same, and a new one has tabs.
+    Tsv,
+    Png,
+    Jpeg,
+    Tiff,
+}
+
+/// Each format's endings, the usual one first.
+const ENDINGS: &[(Format, &[&str])] = &[
+    (Format::Npy, &["npy"]),
+    (Format::Npz, &["npz"]),
+    (Format::Raw, &["raw", "bin"]),
+    (Format::Csv, &["csv", "txt"]),
+    (Format::Tsv, &["tsv", "tab"]),
+    (Format::Png, &["png"]),
+    (Format::Tiff, &["tif", "tiff", "btf"]),
+    (Format::Jpeg, &["jpg", "jpeg"]),
+];
+
+const SIGNATURES: &[(&[u8], Format)] = &[
+    (super::npy::MAGIC, Format::Npy),
+    (b"PK\x03\x04", Format::Npz),
+    (b"PK\x05\x06", Format::Npz),
+    (b"\x89PNG\r\n\x1a\n", Format::Png),
+    (b"\xff\xd8\xff", Format::Jpeg),
+    (b"II*\0", Format::Tiff),
+    (b"MM\0*", Format::Tiff),
+    (b"II+\0", Format::Tiff),
+    (b"MM\0+", Format::Tiff),
+];
+
+/// Files that people bring and we do not read, with the way out.
+const FOREIGN: &[(&[u8], &str)] = &[
+    (b"\x1f\x8b", "this is a gzip file; unpack it, as in `zcat FILE | stencil OP -`"),
+    (b"\x89HDF", "this is an HDF5 file; save its array as NPY"),
+    (b"\xd0\xcf\x11\xe0", "this is an Office file; save its table as CSV"),
+    (b"PAR1", "this is a Parquet file; save its table as CSV"),
+    (b"GIF8", "this is a GIF file; save it as PNG or TIFF"),
+];
+
+impl Format {
+    /// The format that a file's name asks for.
+    pub fn of(path: &Path) -> Option<Self> {
+        let ending = path.extension()?.to_str()?.to_ascii_lowercase();
+        ENDINGS.iter().find(|(_, endings)| endings.contains(&&*ending)).map(|row| row.0)
+    }
+
+    /// The format that a file's first bytes announce.
+    pub fn announced(head: &[u8]) -> Result<Option<Self>, &'static str> {
+        match FOREIGN.iter().find(|(signature, _)| head.starts_with(signature)) {
+            Some((_, advice)) => Err(advice),
+            None => Ok(SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)).map(|row| row.1)),
+        }
+    }
+
+    /// The formats that can be written, by their endings.
+    pub fn writable() -> impl Iterator<Item = (&'static str, Self)> {
+        let all = ENDINGS.iter().flat_map(|&(format, endings)| endings.iter().map(move |&ending| (ending, format)));
+        all.filter(|row| row.1 != Self::Jpeg)
+    }
+
+    pub fn ending(self) -> &'static str {
+        ENDINGS.iter().find(|row| row.0 == self).map_or("", |row| row.1[0])
+    }
+
+    /// The format for the result of such a file. Compressing a JPEG again would change the values.
+    pub fn for_result(self) -> Self {
+        if self == Self::Jpeg { Self::Png } else { self }
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv)
+    }
+}

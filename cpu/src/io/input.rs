@@ -1,0 +1,107 @@
+//! Reads a file of any format.
+
+use super::source::Source;
+use super::table::{self, Table};
+use super::{Axes, Cause, FileError, Format, Meter, Raw, jpeg, naming, npy, npz, png, tiff};
+use crate::error::{ensure, invalid};
+use crate::{Array, Device};
+use std::io::Seek;
+use std::path::Path;
+
+/// What the user has said about the files.
+#[derive(Clone, Default)]
+pub struct Reading {
+    pub table: table::Options,
+    /// One of an NPZ file's arrays, or of an OME-TIFF's images.
+    pub array: Option<String>,
+    pub raw: Option<Raw>,
+}
+
+pub struct Input {
+    pub array: Array,
+    pub about: About,
+}
+
+/// All that a file holds beside its cells.
+#[derive(Default)]
+pub struct About {
+    pub format: Format,
+    pub axes: Axes,
+    /// Guesses about the file that the user should hear of.
+    pub notes: Vec<String>,
+    pub(super) kept: Kept,
+}
+
+/// What goes back into a result of the same format.
+#[derive(Default)]
+pub(super) enum Kept {
+    #[default]
+    Nothing,
+    Table(Box<Table>),
+    ArrayName(String),
+    BigEndian,
+    Png(png::Kept),
+    Tiff(tiff::Kept),
+}
+
+impl About {
+    pub fn table(&self) -> Option<&Table> {
+        if let Kept::Table(table) = &self.kept { Some(table) } else { None }
+    }
+
+    /// The names of the chosen columns, if the array is some columns of a table.
+    pub fn columns(&self) -> Option<Vec<String>> {
+        self.table()?.chosen_names()
+    }
+}
+
+impl From<Array> for Input {
+    fn from(array: Array) -> Self {
+        Self { array, about: About::default() }
+    }
+}
+
+impl Input {
+    pub(super) fn new(array: Array, axes: Axes, kept: Kept) -> Self {
+        Self { array, about: About { axes, kept, ..About::default() } }
+    }
+
+    pub fn read(path: &Path, reading: &Reading, device: &Device, meter: &Meter) -> Result<Self, FileError> {
+        naming(path, || {
+            let mut source = Source::open(path)?;
+            let format = tell_format(path, &mut source, reading)?;
+            let mut input = match format {
+                Format::Npy => npy::read(source.stream, source.len, device, meter)?.into(),
+                Format::Npz => {
+                    let mut archive = npz::Archive::new(source)?;
+                    let name = archive.choose(reading.array.as_deref())?;
+                    Self::new(archive.read(&name, device, meter)?, Axes::default(), Kept::ArrayName(name))
+                }
+                Format::Raw => {
+                    let unsaid = || invalid!("a raw file needs --raw-shape and --raw-type, as in 512,512 and u16");
+                    let raw = reading.raw.as_ref().ok_or_else(unsaid)?;
+                    let kept = if raw.encoding.big_endian { Kept::BigEndian } else { Kept::Nothing };
+                    Self::new(raw.read(source, device, meter)?, Axes::default(), kept)
+                }
+                Format::Csv | Format::Tsv => table::read(source, &reading.table, device, meter)?,
+                Format::Png => png::read(source, device, meter)?,
+                Format::Jpeg => jpeg::read(source, device, meter)?,
+                Format::Tiff => tiff::read(source, reading.array.as_deref(), device, meter)?,
+            };
+            input.about.format = format;
+            Ok(input)
+        })
+    }
+}
+
+/// The first bytes count for more than the name, but raw cells can start with anything.
+fn tell_format(path: &Path, source: &mut Source, reading: &Reading) -> Result<Format, Cause> {
+    let named = Format::of(path);
+    if reading.raw.is_some() && matches!(named, None | Some(Format::Raw)) {
+        return Ok(Format::Raw);
+    }
+    let head = source.bytes(0, 8)?;
+    source.stream.rewind()?;
+    ensure!(!head.is_empty(), "the file is empty");
+    Ok(Format::announced(&head).map_err(|advice| invalid!("{advice}"))?.or(named).unwrap_or(Format::Csv))
+}

@@ -1,0 +1,106 @@
+//! PNG images.
+
+use super::source::{DEFLATE_RATIO, Source, check_claim};
+use super::transfer::Filling;
+use super::{Axes, Cause, Encoding, Input, Meter, input, raw};
+use crate::error::{ensure, invalid};
+use crate::{DType, Device, Result, View};
+use png::{BitDepth, ColorType, DecodingError, EncodingError, Transformations};
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+/// What a viewer needs to show the result as it showed the input.
+#[derive(Default)]
+pub struct Kept {
+    pub pixel_size: Option<png::PixelDimensions>,
+    pub icc_profile: Option<Vec<u8>>,
+    /// It holds a photograph's orientation.
+    pub exif: Option<Vec<u8>>,
+}
+
+impl From<DecodingError> for Cause {
+    fn from(error: DecodingError) -> Self {
+        invalid!("the PNG file is cut short or damaged: {error}").into()
+    }
+}
+
+impl From<EncodingError> for Cause {
+    fn from(error: EncodingError) -> Self {
+        if let EncodingError::IoError(error) = error { error.into() } else { io::Error::other(error).into() }
+    }
+}
+
+pub fn read(source: Source, device: &Device, meter: &Meter) -> Result<Input, Cause> {
+    let mut decoder = png::Decoder::new(source.stream);
+    decoder.set_ignore_text_chunk(true);
+    let header = decoder.read_header_info()?;
+    let (rows, columns, indexed) =
+        (header.height as usize, header.width as usize, header.color_type == ColorType::Indexed);
+    check_claim(&[rows, header.raw_row_length() - 1], DType::U8, source.len, DEFLATE_RATIO).map_err(|_| {
+        invalid!(
+            "the file is cut short or damaged: {} bytes cannot hold the {columns} x {rows} pixels it claims",
+            source.len
+        )
+    })?;
+    // Expanding would also stretch greys of under 8 bits.
+    decoder.set_transformations(if indexed { Transformations::EXPAND } else { Transformations::IDENTITY });
+    let mut reader = decoder.read_info()?;
+    let (colours, depth) = reader.output_color_type();
+    let dtype = if depth == BitDepth::Sixteen { DType::U16 } else { DType::U8 };
+    let alpha = matches!(colours, ColorType::GrayscaleAlpha | ColorType::Rgba);
+    let (shape, axes) = Axes::of_images(&[], [rows, columns, colours.samples()], alpha);
+
+    let mut filling = Filling::new(device, &shape, dtype, meter)?;
+    let mut bytes = raw::buffer(reader.output_buffer_size().unwrap_or(usize::MAX))?;
+    reader.next_frame(&mut bytes)?;
+    filling.push(&match depth as usize {
+        bits @ ..8 => raw::unpack(&bytes, bits, columns).into(),
+        _ => Encoding { dtype, big_endian: true, half: false }.decode(&mut bytes),
+    })?;
+
+    let info = reader.info();
+    let [icc_profile, exif] = [&info.icc_profile, &info.exif_metadata].map(|bytes| bytes.as_deref().map(Vec::from));
+    let kept = Kept { pixel_size: info.pixel_dims, icc_profile, exif };
+    let mut input = Input::new(filling.finish()?, axes, input::Kept::Png(kept));
+    if info.animation_control.is_some() {
+        input.about.notes.push("this is an animation, and only its first image is read".into());
+    }
+    Ok(input)
+}
+
+pub fn check(shape: &[usize], axes: &Axes, dtype: Option<DType>) -> Result<()> {
+    let pixels = axes.letters.is_empty() || axes.has_samples();
+    ensure!(
+        matches!(shape, [_, _]) || (pixels && matches!(shape, [_, _, 1..=4])),
+        "PNG holds one image of up to 4 channels, and the result has shape {shape:?}; write it with -o FILE.tif or \
+         -o FILE.npy, or see it with --preview"
+    );
+    ensure!(shape.iter().all(|len| (1..1 << 31).contains(len)), "PNG cannot hold an image of shape {shape:?}");
+    match dtype {
+        None | Some(DType::U8 | DType::U16) => Ok(()),
+        Some(dtype) => Err(invalid!(
+            "PNG holds u8 or u16, and the result is {dtype}; values are never rescaled, so round them with --dtype u8 \
+             or --dtype u16, keep them with -o FILE.tif, or see them with --preview"
+        )),
+    }
+}
+
+/// The cells have passed [`check`].
+pub fn write(cells: View, kept: &Kept, out: &mut dyn Write, meter: &Meter) -> Result<(), Cause> {
+    let shape = cells.shape();
+    let mut info = png::Info::with_size(shape[1] as u32, shape[0] as u32);
+    info.color_type = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba]
+        [shape.get(2).map_or(0, |samples| samples - 1)];
+    info.bit_depth = if cells.dtype() == DType::U16 { BitDepth::Sixteen } else { BitDepth::Eight };
+    info.pixel_dims = kept.pixel_size;
+    [info.icc_profile, info.exif_metadata] =
+        [&kept.icc_profile, &kept.exif].map(|bytes| bytes.as_deref().map(Cow::from));
+    let mut encoder = png::Encoder::with_info(out, info)?;
+    // Harder compression takes many times as long as all the rest of a job, and gains little on measured data.
+    encoder.set_compression(png::Compression::Fast);
+    let mut writer = encoder.write_header()?;
+    let mut stream = writer.stream_writer_with_size(1 << 16)?;
+    raw::write(cells, true, &mut stream, meter)?;
+    stream.finish()?;
+    Ok(writer.finish()?)
+}

@@ -1,0 +1,131 @@
+//! TIFF files: single images, stacks of pages, and the hyperstacks of ImageJ and OME.
+
+mod imagej;
+mod ome;
+mod page;
+mod plain;
+mod shaped;
+mod write;
+
+pub use write::write;
+
+use super::source::{Source, check_claim};
+use super::transfer::Filling;
+use super::{Axes, Cause, Input, Meter, input};
+use crate::Device;
+use crate::error::{ensure, invalid};
+use page::{File, Looks, Page};
+use std::io::{Seek, SeekFrom};
+use tiff::TiffError;
+
+impl From<TiffError> for Cause {
+    fn from(error: TiffError) -> Self {
+        match error {
+            TiffError::UnsupportedError(what) => invalid!("this kind of TIFF file is not read: {what}").into(),
+            other => invalid!("the TIFF file is cut short or damaged: {other}").into(),
+        }
+    }
+}
+
+/// What goes back into a result.
+#[derive(Default)]
+pub struct Kept {
+    looks: Option<Looks>,
+    metadata: Metadata,
+}
+
+#[derive(Default)]
+enum Metadata {
+    #[default]
+    None,
+    ImageJ(String),
+    /// The XML, and the number of the image that was read.
+    Ome(String, usize),
+}
+
+/// How pages make an array.
+struct Stack {
+    /// The axes before the rows, slowest first.
+    axes: Vec<(char, usize)>,
+    /// The pages, in the array's order.
+    pages: Vec<usize>,
+}
+
+pub fn read(source: Source, wanted: Option<&str>, device: &Device, meter: &Meter) -> Result<Input, Cause> {
+    let mut file = File::open(source)?;
+    let (description, mut notes) = (file.description()?, Vec::new());
+    let pages = file.pages()?;
+    let whole: Vec<usize> = (0..pages.len()).filter(|&index| !pages[index].reduced).collect();
+    let whole = if whole.is_empty() { vec![0] } else { whole };
+    let as_pages = Stack { axes: vec![('I', whole.len())], pages: whole };
+
+    let (stack, metadata) = if let Some(axes) = imagej::axes(&description)? {
+        (Stack { axes, ..as_pages }, Metadata::ImageJ(description.clone()))
+    } else if ome::is_announced(&description) {
+        match ome::stack(&description, &pages, wanted)? {
+            Some((stack, image)) => (stack, Metadata::Ome(description.clone(), image)),
+            None => {
+                notes.push(
+                    "its OME metadata describes no image that is whole in this file, so it is read as pages".into(),
+                );
+                (as_pages, Metadata::None)
+            }
+        }
+    } else {
+        (as_pages, Metadata::None)
+    };
+    ensure!(wanted.is_none() || matches!(metadata, Metadata::Ome(..)), "--array is for NPZ and OME-TIFF files");
+
+    let first = &pages[stack.pages[0]];
+    let encoding = first.encoding()?;
+    let (mut shape, mut axes) = Axes::of_images(&stack.axes, first.size, first.has_alpha());
+    if let (Metadata::None, Some(stated)) = (&metadata, shaped::read(&description, first, stack.pages.len())) {
+        (shape, axes) = stated;
+    }
+    let images = stack.axes.iter().fold(1usize, |images, axis| images.saturating_mul(axis.1));
+    let array = if images == stack.pages.len() {
+        check_pages(&pages, &stack.pages, file.len)?;
+        check_claim(&shape, encoding.dtype, file.len, first.ratio()?)?;
+        let mut filling = Filling::new(device, &shape, encoding.dtype, meter)?;
+        stack.pages.iter().try_for_each(|&index| file.read_page(index, &pages[index], &mut filling))?;
+        filling.finish()?
+    } else {
+        // Past 4 GB, ImageJ describes only the first image, and the others follow it.
+        let held = file.len.saturating_sub(first.data.start);
+        ensure!(
+            stack.pages.len() == 1 && first.is_bare() && encoding.bytes_of(&shape)? <= held,
+            "the file is cut short: its ImageJ metadata names {images} images, and it holds {} pages",
+            stack.pages.len()
+        );
+        let encoding = super::Encoding { big_endian: file.is_big_endian(), ..encoding };
+        file.bytes().seek(SeekFrom::Start(first.data.start))?;
+        encoding.read(file.bytes(), &shape, device, meter)?
+    };
+    let looks = Some(file.looks(stack.pages[0], first)?);
+    let mut input = Input::new(array, axes, input::Kept::Tiff(Kept { looks, metadata }));
+    input.about.notes = notes;
+    Ok(input)
+}
+
+fn check_pages(pages: &[Page], chosen: &[usize], file_bytes: u64) -> Result<(), Cause> {
+    let first = &pages[chosen[0]];
+    for &index in chosen {
+        let page = &pages[index];
+        ensure!(
+            page.describe() == first.describe(),
+            "page {} is {}, and page {} is {}; only equal pages make a stack",
+            index + 1,
+            page.describe(),
+            chosen[0] + 1,
+            first.describe()
+        );
+        page.ratio()?;
+        ensure!(
+            page.data.end <= file_bytes,
+            "the file is cut short: page {} reaches to byte {}, and the file has {file_bytes}",
+            index + 1,
+            page.data.end
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! Writes an uncompressed TIFF file: all the directories, and then all the cells.
+//!
+//! That order needs no seeking, so it suits a pipe, and ImageJ wants a stack's cells in one run.
+
+use super::{Kept, Metadata, imagej, ome, shaped};
+use crate::DType;
+use crate::error::ensure;
+use crate::io::raw::{self, BIG_ENDIAN_HOST};
+use crate::io::{Cause, Meter, Output};
+use std::io::{Cursor, Write};
+use tiff::encoder::{Rational, TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
+use tiff::tags::{PhotometricInterpretation as Photometric, Tag, Type};
+use tiff::{Directory, TiffResult};
+
+/// Readers hold a strip at a time.
+const STRIP_BYTES: usize = 1 << 20;
+/// The cells start at a multiple of this, so that they can be mapped into memory.
+const ALIGNMENT: usize = 16;
+const UNASSOCIATED_ALPHA: u16 = 2;
+
+struct Pages<'a> {
+    count: usize,
+    /// Rows, columns and samples.
+    size: [usize; 3],
+    dtype: DType,
+    alpha: bool,
+    description: Vec<u8>,
+    kept: &'a Kept,
+}
+
+pub fn write(result: &Output, kept: &Kept, out: &mut dyn Write, meter: &Meter) -> Result<(), Cause> {
+    let (shape, dtype, axes) = (result.cells.shape(), result.cells.dtype(), result.axes);
+    let coloured = axes.has_samples() || (axes.letters.is_empty() && matches!(shape, [_, _, 3]));
+    let mut lens = shape.iter().rev().copied();
+    let samples = if coloured { lens.next().unwrap_or(1) } else { 1 };
+    let (columns, rows, count) = (lens.next().unwrap_or(1), lens.next().unwrap_or(1), lens.product());
+    ensure!(
+        !shape.contains(&0) && rows.max(columns) <= u32::MAX as usize && samples <= u16::MAX.into(),
+        "TIFF cannot hold an array of shape {shape:?}; write it with -o FILE.npy"
+    );
+    let description = match &kept.metadata {
+        Metadata::ImageJ(text) if !axes.letters.is_empty() => {
+            encoding_rs::WINDOWS_1252.encode(&imagej::update(text, shape, axes, count)).0.into()
+        }
+        Metadata::Ome(xml, image) if !axes.letters.is_empty() => {
+            ome::update(xml, *image, shape, axes, dtype, count)?.into()
+        }
+        _ => shaped::write(shape, axes).into(),
+    };
+    let pages = Pages { count, size: [rows, columns, samples], dtype, alpha: axes.alpha, description, kept };
+
+    // The directories are as long wherever the cells start, so a first draft tells where that is.
+    let start = pages.directories::<TiffKindBig>(0)?.len();
+    let head = match (start + result.cells.layout.len() * dtype.bytes()) as u64 <= u32::MAX.into() {
+        true => pages.directories::<TiffKindStandard>(pages.directories::<TiffKindStandard>(0)?.len())?,
+        false => pages.directories::<TiffKindBig>(start)?,
+    };
+    out.write_all(&head)?;
+    raw::write(result.cells, BIG_ENDIAN_HOST, out, meter)
+}
+
+impl Pages<'_> {
+    /// All that comes before the cells, if they start at byte `start`.
+    fn directories<K: TiffKind>(&self, mut start: usize) -> TiffResult<Vec<u8>> {
+        let ([rows, columns, samples], dtype) = (self.size, self.dtype);
+        let row_bytes = columns * samples * dtype.bytes();
+        let strip_rows = (STRIP_BYTES / row_bytes).clamp(1, rows);
+        let looks = self.kept.looks.as_ref().filter(|looks| looks.samples == samples);
+        let colour_map = looks.filter(|looks| looks.dtype == dtype).and_then(|looks| looks.colour_map.as_ref());
+        let (photometric, extra_samples) = match looks {
+            Some(looks) if looks.photometric != Photometric::RGBPalette || colour_map.is_some() => {
+                (looks.photometric, looks.extra_samples.clone())
+            }
+            _ => {
+                let colours = if samples - usize::from(self.alpha) == 3 { 3 } else { 1 };
+                let kind = |sample| if self.alpha && sample == samples - 1 { UNASSOCIATED_ALPHA } else { 0 };
+                let photometric = if colours == 3 { Photometric::RGB } else { Photometric::BlackIsZero };
+                (photometric, (colours..samples).map(kind).collect())
+            }
+        };
+        let sample_format: u16 = if dtype.is_float() { 3 } else { 1 + u16::from(dtype.is_signed()) };
+
+        let mut head = Cursor::new(Vec::new());
+        let mut encoder = TiffEncoder::<_, K>::new_generic(&mut head)?;
+        for page in 0..self.count {
+            let mut tags = encoder.image_directory()?;
+            if page == 0 {
+                // It ends with a zero, and what follows must start on an even byte.
+                let text = [&self.description[..], &[0]].concat();
+                let entry = tags.write_entry_bytes(Type::ASCII, &text)?;
+                tags.extend_from(&Directory::from_iter([(Tag::ImageDescription, entry)]));
+                tags.write_data(&[0u8][..text.len() % 2])?;
+            }
+            let (mut starts, mut lengths) = (Vec::new(), Vec::new());
+            for bytes in (0..rows).step_by(strip_rows).map(|row| strip_rows.min(rows - row) * row_bytes) {
+                starts.push(K::convert_offset(start as u64)?);
+                lengths.push(K::convert_offset(bytes as u64)?);
+                start += bytes;
+            }
+            tags.write_tag(Tag::ImageWidth, columns as u32)?;
+            tags.write_tag(Tag::ImageLength, rows as u32)?;
+            tags.write_tag(Tag::BitsPerSample, &vec![dtype.bytes() as u16 * 8; samples][..])?;
+            tags.write_tag(Tag::Compression, 1u16)?;
+            tags.write_tag(Tag::PhotometricInterpretation, photometric.to_u16())?;
+            tags.write_tag(Tag::StripOffsets, K::convert_slice(&starts))?;
+            tags.write_tag(Tag::SamplesPerPixel, samples as u16)?;
+            tags.write_tag(Tag::RowsPerStrip, strip_rows as u32)?;
+            tags.write_tag(Tag::StripByteCounts, K::convert_slice(&lengths))?;
+            tags.write_tag(Tag::SampleFormat, &vec![sample_format; samples][..])?;
+            if !extra_samples.is_empty() {
+                tags.write_tag(Tag::ExtraSamples, &extra_samples[..])?;
+            }
+            colour_map.map_or(Ok(()), |colours| tags.write_tag(Tag::ColorMap, &colours[..]))?;
+            let resolution = looks.map_or([None; 2], |looks| looks.resolution);
+            for (tag, fraction) in [Tag::XResolution, Tag::YResolution].into_iter().zip(resolution) {
+                let (n, d) = fraction.unwrap_or((1, 1));
+                tags.write_tag(tag, Rational { n, d })?;
+            }
+            // A resolution with no unit stated is per inch, and 1 says that there is none.
+            let unit = looks.and_then(|looks| looks.resolution_unit.or(resolution[0].map(|_| 2)));
+            tags.write_tag(Tag::ResolutionUnit, unit.unwrap_or(1))?;
+            looks.and_then(|looks| looks.orientation).map_or(Ok(()), |turn| tags.write_tag(Tag::Orientation, turn))?;
+            tags.finish()?;
+        }
+        let mut head = head.into_inner();
+        head.resize(head.len().next_multiple_of(ALIGNMENT), 0);
+        Ok(head)
+    }
+}

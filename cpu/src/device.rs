@@ -2,7 +2,11 @@
 
 use crate::array::Layout;
 use crate::engine::Engine;
+#[cfg(feature = "cuda")]
+use crate::engine::cuda::Gpu;
+use crate::error::invalid;
 use crate::{Array, DType, Element, Result};
+use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
@@ -46,6 +50,63 @@ impl Device {
     /// A GPU, through its primary context and a stream of our own. The thread's current context stays as it is.
     pub fn cuda(ordinal: u32) -> Result<Self> {
         Ok(Self(Arc::new(Engine::cuda(ordinal)?)))
+    }
+
+    /// A GPU, through the caller's stream and that stream's context. All work is ordered on the stream, and the
+    /// thread's current context stays as it is.
+    ///
+    /// `stream` is a `CUstream` or a `cudaStream_t`. A default stream, such as null, is that of the current context.
+    /// `examples/cudarc.rs` is a whole program.
+    ///
+    /// # Safety
+    /// The stream stays alive for as long as the device, and every array, plan and stepper that is made with it. So does
+    /// its context, unless that is a primary one.
+    pub unsafe fn from_stream(stream: *mut c_void) -> Result<Self> {
+        cfg_select! {
+            feature = "cuda" => {
+                // SAFETY: passed on to the caller.
+                unsafe { Gpu::on_stream(stream, None) }.map(Self::of)
+            }
+            _ => {
+                let _ = stream;
+                Err(crate::NoGpu::NotBuilt.into())
+            }
+        }
+    }
+
+    /// As [`Self::from_stream`], for a stream of `cust`, which the device keeps alive. See [`View::from_cust`](crate::View).
+    #[cfg(feature = "cuda")]
+    pub fn from_cust(stream: Arc<cust::stream::Stream>) -> Result<Self> {
+        // SAFETY: the stream is kept, and so is its context if that is the primary one, which `cust`'s `Context` is.
+        unsafe { Gpu::on_stream(stream.as_inner().cast(), Some(stream)) }.map(Self::of)
+    }
+
+    /// The same GPU and context on another stream. It shares the loaded kernels, and costs next to nothing.
+    ///
+    /// # Safety
+    /// As for [`Self::from_stream`]. The stream's work has ended before the last device that shares the kernels is dropped.
+    pub unsafe fn with_stream(&self, stream: *mut c_void) -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        if let Engine::Cuda(gpu) = self.engine() {
+            // SAFETY: passed on to the caller.
+            return unsafe { gpu.with_stream(stream) }.map(Self::of);
+        }
+        Err(invalid!("only a GPU has streams, and {stream:?} was given to the {self}"))
+    }
+
+    #[cfg(feature = "cuda")]
+    fn of(gpu: Gpu) -> Self {
+        Self(Arc::new(Engine::Cuda(gpu)))
+    }
+
+    /// Waits for all the work on the device's stream.
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Whether the device's stream is capturing a CUDA graph. A call that would have to wait for it is then refused.
+    pub fn is_capturing(&self) -> Result<bool> {
+        self.0.is_capturing()
     }
 
     /// Every GPU that the driver sees.

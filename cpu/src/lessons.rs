@@ -49,7 +49,7 @@ fn run<A: Any + Send + Sync>(
     let loaded = device.engine().limits().map(|_| device.engine().load(launch.into())).transpose()?;
     let mut once = || match &loaded {
         // SAFETY: each lesson checks its arrays and takes its arguments from them, and the output is borrowed alone.
-        Some(loaded) => unsafe { device.engine().run(loaded, inputs, output.view(), None) },
+        Some(loaded) => unsafe { device.engine().run(loaded, inputs, output.view(), 0, None) },
         None => on_cpu(output),
     };
     (1..runs).try_for_each(|_| once())?;

@@ -16,6 +16,8 @@
 //! To repeat the same work without checking or allocating again, prepare a [`Plan`]. Simulations start from [`Heat`],
 //! [`Wave`], [`Poisson`] or [`Stepper::iterate`], and a [`Stencil`] runs a [`rule`] of your own.
 //!
+//! To work inside a CUDA program, on its streams and memory, see [`Device::from_stream`] and [`View::from_raw_parts`].
+//!
 //! With the default `cuda` feature, a program links the CUDA driver through `cust`, which needs a toolkit to build. To
 //! build without one and start without a driver, use the `rustencil-link` crate as `docs/architecture.md` describes.
 

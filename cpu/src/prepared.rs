@@ -4,9 +4,10 @@ use crate::array::{Layout, Rows};
 use crate::engine::{Loaded, Memory, threads};
 use crate::error::ensure;
 use crate::plan::{Job, Program};
-use crate::{Array, Device, Error, Result, View, ViewMut};
+use crate::{Device, Error, Result, View, ViewMut};
 use rustencil_gpu::args::{LOSS_SLOT_WORDS, LOSS_SLOTS};
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// What did not fit an integer output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,31 +39,40 @@ pub struct Plan {
     output: Layout,
     element_wise: bool,
     work: Work,
+    workspace_bytes: usize,
+    /// Without one, each run brings its own.
+    workspace: Option<Memory>,
 }
 
 enum Work {
     /// The job, and its losses so far.
-    Threads(Box<Job>, [u64; 3]),
+    Threads(Box<Job>, [AtomicU64; 3]),
     /// The kernels, and their loss counters if the output is of integers.
     Kernels(Loaded, Option<Memory>),
-    /// Plans that run in turn, and the arrays between them.
-    Sequence(Vec<Link>, Vec<Array>),
+    /// Plans that run in turn, and the arrays between them, with their offsets in the workspace. The plans' own
+    /// workspace comes before those.
+    Sequence(Vec<Link>, Vec<(Layout, usize)>),
 }
 
 /// One plan of a sequence, and its inputs: 0 is the sequence's own, and `i + 1` is the result of link `i`.
 pub(crate) type Link = (Plan, Vec<usize>);
 
 const LOSS_WORDS: usize = LOSS_SLOTS * LOSS_SLOT_WORDS;
+/// The widest access of a kernel.
+const WORKSPACE_ALIGNMENT: u64 = 16;
+/// An array in the workspace starts on a cache line.
+const ARRAY_ALIGNMENT: usize = 128;
 
 impl Plan {
+    /// It has no workspace yet.
     pub(crate) fn new(job: Job, inputs: &[View], output: View) -> Result<Self> {
         let (device, engine) = (output.device, output.device.engine());
         check_device(device, inputs)?;
         let element_wise = matches!(job, Job::Cells(_));
         let work = match engine.limits() {
-            None => Work::Threads(Box::new(job), [0; 3]),
+            None => Work::Threads(Box::new(job), Default::default()),
             Some(limits) => {
-                let losses = (!output.dtype().is_float()).then(|| engine.zeros(LOSS_WORDS * 8)).transpose()?;
+                let losses = (!output.dtype().is_float()).then(|| engine.constant(&[0; LOSS_WORDS * 8])).transpose()?;
                 Work::Kernels(engine.load(Program::new(&job, limits)?)?, losses)
             }
         };
@@ -71,53 +81,138 @@ impl Plan {
             inputs: inputs.iter().map(|view| view.layout).collect(),
             output: output.layout,
             element_wise,
+            workspace_bytes: if let Work::Kernels(loaded, _) = &work { loaded.program.workspace_bytes } else { 0 },
+            workspace: None,
             work,
         })
     }
 
-    /// Every link but the last writes to its array in `results`.
-    pub(crate) fn sequence(links: Vec<Link>, results: Vec<Array>, input: View, output: View) -> Self {
+    /// Every link but the last writes to an array of its layout in `between`.
+    pub(crate) fn sequence(links: Vec<Link>, between: &[Layout], input: View, output: View) -> Self {
+        let mut end = links.iter().map(|link| link.0.workspace_bytes).max().unwrap_or(0);
+        let mut place = |&layout: &Layout| {
+            let start = end.checked_next_multiple_of(ARRAY_ALIGNMENT).unwrap_or(end);
+            end = start.saturating_add(layout.len() * layout.dtype.bytes());
+            (layout, start)
+        };
         Self {
             device: output.device.clone(),
             inputs: vec![input.layout],
             output: output.layout,
             element_wise: false,
-            work: Work::Sequence(links, results),
+            work: Work::Sequence(links, between.iter().map(&mut place).collect()),
+            workspace_bytes: end,
+            workspace: None,
         }
     }
 
-    /// Starts the work: on a GPU it is only enqueued. `inputs` holds the arrays that `prepare` took, in their order.
+    pub(crate) fn with_workspace(self) -> Result<Self> {
+        let workspace = (self.workspace_bytes > 0).then(|| self.device.engine().allocate(self.workspace_bytes));
+        Ok(Self { workspace: workspace.transpose()?, ..self })
+    }
+
+    /// Starts the work. `inputs` holds the arrays that `prepare` took, in their order, or others of their layouts.
+    ///
+    /// On a GPU it only enqueues kernels, so a CUDA graph can capture it. The plan must then outlive the graph.
     pub fn run<'a>(&mut self, inputs: &[View], output: impl Into<ViewMut<'a>>) -> Result<()> {
-        let output = output.into().0;
+        let (output, bytes) = (output.into().0, self.workspace_bytes);
+        check_device(&self.device, &[output])?;
+        ensure!(bytes == 0 || self.workspace.is_some(), "the plan has no workspace; run it with one of {bytes} bytes");
+        self.check(inputs, output)?;
+        // SAFETY: the arrays are checked, and the output and the plan's workspace are borrowed alone.
+        unsafe { self.start(inputs, output, self.workspace.as_ref().map_or(0, Memory::address)) }
+    }
+
+    /// As [`Self::run`], with the caller's workspace, so that any number of threads and streams can share the plan.
+    ///
+    /// The work goes to the stream of the arrays' device, which is the plan's or comes from it by [`Device::with_stream`].
+    /// The workspace is any array of that device with no gaps that has [`Self::workspace_bytes`], and is aligned to 16
+    /// bytes. If that is 0, there need be none. Wait for other streams before finishing or dropping the plan.
+    ///
+    /// ```
+    /// # use rustencil_link as _;
+    /// # use rustencil::*;
+    /// let device = Device::auto();
+    /// let (input, mut output) = (device.upload(&[1u8, 9, 1, 1], &[4])?, device.zeros(&[4], DType::U8)?);
+    /// let plan = Filter::tophat(3).prepare_without_workspace(&input, &output)?;
+    /// let mut workspace = device.zeros(&[plan.workspace_bytes()], DType::U8)?;
+    /// plan.run_with(&[input.view()], &mut output, Some(workspace.view_mut()))?;
+    /// assert_eq!(output.to_vec::<u8>()?, [0, 8, 0, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn run_with<'a>(
+        &self,
+        inputs: &[View],
+        output: impl Into<ViewMut<'a>>,
+        workspace: Option<ViewMut>,
+    ) -> Result<()> {
+        let (output, needed) = (output.into().0, self.workspace_bytes);
+        ensure!(
+            output.device.engine().context() == self.device.engine().context(),
+            "the plan is for {}, and the output is of another context, on {}",
+            self.device,
+            output.device
+        );
+        self.check(inputs, output)?;
+        let workspace = workspace.map(|workspace| workspace.0).filter(|_| needed > 0);
+        let rows = workspace.and_then(|workspace| workspace.layout.rows()).filter(|rows| rows.count == 1);
+        let bytes = rows.map_or(0, |rows| rows.bytes);
+        ensure!(bytes >= needed, "the plan needs a workspace of {needed} bytes with no gaps, and was given {bytes}");
+        if let Some(workspace) = workspace {
+            check_device(output.device, &[workspace])?;
+            ensure!(workspace.address % WORKSPACE_ALIGNMENT == 0, "the workspace is not aligned to 16 bytes");
+            let is_apart = inputs.iter().chain([&output]).all(|array| array.shared_bytes(&workspace) == 0);
+            ensure!(is_apart, "the workspace overlaps an input or the output");
+        }
+        // SAFETY: the arrays and the workspace are checked, and those that are written are borrowed alone.
+        unsafe { self.start(inputs, output, workspace.map_or(0, |workspace| workspace.address)) }
+    }
+
+    fn check(&self, inputs: &[View], output: View) -> Result<()> {
         ensure!(inputs.len() == self.inputs.len(), "the plan takes {} inputs, not {}", self.inputs.len(), inputs.len());
+        check_device(output.device, inputs)?;
         for (view, layout) in inputs.iter().zip(&self.inputs).chain([(&output, &self.output)]) {
-            check_device(&self.device, &[*view])?;
             ensure!(view.layout == *layout, "the plan is for {}, not {}", describe(layout), describe(&view.layout));
         }
         for input in inputs {
-            let (read, written) = (input.layout.extent(input.address), output.layout.extent(output.address));
             let in_place = self.element_wise && (input.address, input.layout) == (output.address, output.layout);
-            let shared = read.end.min(written.end).saturating_sub(read.start.max(written.start));
+            let shared = input.shared_bytes(&output);
             ensure!(
                 shared == 0 || in_place,
                 "the output overlaps an input by {shared} bytes; only element-wise work may be in place"
             );
         }
-        // SAFETY: the layouts are the planned ones, and the output is borrowed alone. In place, each cell is read
-        // before it is written.
+        Ok(())
+    }
+
+    /// # Safety
+    /// The arrays have passed [`Self::check`], and are of the plan's context. `workspace` is the address of enough bytes
+    /// there, apart from them. No other thread is using those or the output.
+    unsafe fn start(&self, inputs: &[View], output: View, workspace: u64) -> Result<()> {
+        // SAFETY: passed on to the caller. In place, each cell is read before it is written.
         unsafe {
-            match &mut self.work {
-                Work::Kernels(loaded, losses) => self.device.engine().run(loaded, inputs, output, losses.as_ref()),
-                Work::Sequence(links, results) => {
+            match &self.work {
+                Work::Kernels(loaded, losses) => {
+                    // The emulator also takes the CPU's arrays.
+                    let device = if output.device.gpu().is_some() { output.device } else { &self.device };
+                    device.engine().run(loaded, inputs, output, workspace, losses.as_ref())
+                }
+                Work::Sequence(links, between) => {
+                    let place = |&(layout, start): &(Layout, usize)| View {
+                        address: workspace + start as u64,
+                        layout,
+                        ..output
+                    };
                     let arrays: Vec<View> =
-                        inputs.iter().copied().chain(results.iter().map(Array::view)).chain([output]).collect();
-                    links.iter_mut().zip(&arrays[1..]).try_for_each(|((plan, inputs), &output)| {
-                        plan.run(&inputs.iter().map(|&input| arrays[input]).collect::<Vec<_>>(), ViewMut(output))
+                        inputs.iter().copied().chain(between.iter().map(place)).chain([output]).collect();
+                    links.iter().zip(&arrays[1..]).try_for_each(|((plan, inputs), &output)| {
+                        plan.start(&inputs.iter().map(|&input| arrays[input]).collect::<Vec<_>>(), output, workspace)
                     })
                 }
                 Work::Threads(job, losses) => {
-                    let more = threads::run(job, inputs, output)?;
-                    *losses = std::array::from_fn(|i| losses[i] + more[i]);
+                    for (total, more) in losses.iter().zip(threads::run(job, inputs, output)?) {
+                        total.fetch_add(more, Ordering::Relaxed);
+                    }
                     Ok(())
                 }
             }
@@ -137,7 +232,7 @@ impl Plan {
                     })
                 });
             }
-            Work::Threads(_, losses) => std::mem::take(losses),
+            Work::Threads(_, losses) => std::mem::take(losses).map(AtomicU64::into_inner),
             Work::Kernels(_, None) => engine.synchronize().map(|()| [0; 3])?,
             Work::Kernels(_, Some(counters)) => {
                 let mut words = [0u64; LOSS_WORDS];
@@ -156,20 +251,14 @@ impl Plan {
     }
 
     pub(crate) fn run_once(mut self, inputs: &[View], output: ViewMut) -> Result<Report> {
+        self.device.engine().check_can_wait()?;
         self.run(inputs, output)?;
         self.finish()
     }
 
-    /// The device memory that the plan holds for results between its passes.
+    /// The device memory that a run needs for results between its passes.
     pub fn workspace_bytes(&self) -> usize {
-        match &self.work {
-            Work::Threads(..) => 0,
-            Work::Kernels(loaded, _) => loaded.program.workspace_bytes,
-            Work::Sequence(links, results) => {
-                let between = results.iter().map(|array| array.view().layout.len() * array.dtype().bytes());
-                between.chain(links.iter().map(|link| link.0.workspace_bytes())).sum()
-            }
-        }
+        self.workspace_bytes
     }
 
     /// The names of the kernels that a run launches.
@@ -202,20 +291,4 @@ fn check_device(device: &Device, views: &[View]) -> Result<()> {
 
 fn describe(layout: &Layout) -> String {
     format!("{} of shape {:?} and strides {:?}", layout.dtype, layout.shape(), layout.strides())
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::{DType, Device, Filter, ViewMut};
-
-    /// Borrowing rules this out for a caller, so the views are forged.
-    #[test]
-    fn an_output_that_overlaps_the_input_is_refused() {
-        let array = Device::cpu().zeros(&[9], DType::F32).unwrap();
-        let [input, output] = [0..5, 4..9].map(|range| array.view().slice(0, range).unwrap());
-        for (output, bytes) in [(output, 4), (input, 20)] {
-            let error = Filter::mean(3).apply_into(input, ViewMut(output)).unwrap_err();
-            assert!(error.to_string().contains(&format!("overlaps an input by {bytes} bytes")), "{error}");
-        }
-    }
 }

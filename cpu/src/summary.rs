@@ -52,6 +52,7 @@ impl Summary {
     }
 
     fn compute(view: View, nodata: Option<Scalar>) -> Result<Self> {
+        view.device.engine().check_can_wait()?;
         match view.reshape(&[view.layout.len()]) {
             Ok(flat) if flat.dtype().is_float() => Ok(Self::new(total::<f64>(flat, nodata)?, Scalar::Float)),
             Ok(flat) => Ok(Self::new(total::<i128>(flat, nodata)?, Scalar::Int)),
@@ -78,9 +79,10 @@ fn total<A: Number>(flat: View, nodata: Option<Scalar>) -> Result<formula::Summa
             let bytes = size_of_val(&folds[..]);
             let results = Array::unwritten(flat.device, &[bytes], DType::U8)?;
             let loaded = engine.load(reduction::<A>(source, cells, limits)?)?;
+            let workspace = engine.allocate(loaded.program.workspace_bytes)?;
             // SAFETY: the program is for this many contiguous cells and folds, which are plain numbers.
             unsafe {
-                engine.run(&loaded, &[flat], results.view(), None)?;
+                engine.run(&loaded, &[flat], results.view(), workspace.address(), None)?;
                 engine.download(results.view().address, Rows::flat(bytes), folds.as_mut_ptr().cast())?;
             }
         }

@@ -28,6 +28,7 @@ answers! {
         _ => 1 << 16,
     };
     cuDevicePrimaryCtxRetain() -> usize = 1;
+    cuCtxGetCurrent() -> usize = 0;
     cuStreamCreate() -> usize = 1;
 }
 
@@ -40,6 +41,7 @@ macro_rules! succeed {
     )*};
 }
 succeed!(cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 cuStreamSynchronize cuMemcpyAsync cuMemsetD8Async);
+succeed!(cuThreadExchangeStreamCaptureMode cuStreamIsCapturing);
 
 #[unsafe(no_mangle)]
 extern "C" fn cuInit() -> u32 {

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod arrays;
+mod borrowing;
 mod examples;
 mod filters;
 mod huge;
@@ -150,7 +151,10 @@ impl Suite {
     }
 
     fn fixed(self) -> Self {
-        self.group("example", examples::TESTS).group("image", images::TESTS).group("library", library::TESTS)
+        self.group("example", examples::TESTS)
+            .group("image", images::TESTS)
+            .group("library", library::TESTS)
+            .group("borrowing", borrowing::TESTS)
     }
 }
 

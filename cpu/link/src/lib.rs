@@ -54,6 +54,13 @@ forward! {
     cuDeviceTotalMem_v2(bytes: Pointer, device: i32);
     cuDevicePrimaryCtxRetain(context: Pointer, device: i32);
     cuDevicePrimaryCtxRelease_v2(device: i32);
+    cuDevicePrimaryCtxGetState(device: i32, flags: Pointer, active: Pointer);
+    cuCtxGetCurrent(context: Pointer);
+    cuCtxGetDevice(device: Pointer);
+    cuThreadExchangeStreamCaptureMode(mode: Pointer);
+    cuStreamGetCtx(stream: Pointer, context: Pointer);
+    cuStreamIsCapturing(stream: Pointer, status: Pointer);
+    cuPointerGetAttributes(count: u32, attributes: Pointer, values: Pointer, address: u64);
     cuCtxPushCurrent_v2(context: Pointer);
     cuCtxPopCurrent_v2(context: Pointer);
     cuStreamCreate(stream: Pointer, flags: u32);

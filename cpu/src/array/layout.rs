@@ -42,6 +42,34 @@ impl Layout {
         Ok(layout)
     }
 
+    /// A caller's. The stride of an axis of one cell means nothing, and libraries disagree on it, so it is left out.
+    pub fn strided(shape: &[usize], strides: &[isize], dtype: DType) -> Result<Self> {
+        let mut layout = Self::dense(shape, dtype)?;
+        ensure!(
+            strides.len() == shape.len(),
+            "shape {shape:?} has {} axes, and there are {} strides",
+            shape.len(),
+            strides.len()
+        );
+        let (mut reach, has_cells) = (0u128, layout.len() > 0);
+        for axis in (0..shape.len()).filter(|&axis| has_cells && shape[axis] > 1) {
+            layout.strides[axis] = strides[axis];
+            reach += shape[axis] as u128 * strides[axis].unsigned_abs() as u128;
+        }
+        ensure!(reach <= (isize::MAX as usize / dtype.bytes()) as u128, "strides {strides:?} reach past 2^63 bytes");
+        Ok(layout)
+    }
+
+    /// Whether each axis steps over all the faster ones, which keeps the cells apart.
+    pub fn is_nested(&self) -> bool {
+        let stride = |axis: usize| self.strides[axis].unsigned_abs();
+        let long = || (0..self.rank).filter(|&axis| self.shape[axis] > 1);
+        long().all(|axis| {
+            let faster = long().filter(|&other| other != axis && stride(other) <= stride(axis));
+            stride(axis) > faster.map(|other| (self.shape[other] - 1) * stride(other)).sum()
+        })
+    }
+
     pub fn with_stride(mut self, axis: usize, stride: isize) -> Self {
         self.strides[axis] = stride;
         self

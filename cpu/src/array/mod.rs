@@ -1,5 +1,8 @@
 //! Arrays that live on a device.
 
+mod borrowed;
+#[cfg(feature = "ndarray")]
+mod host;
 mod layout;
 mod view;
 

@@ -3,10 +3,11 @@
 use super::{Array, Layout, Rows};
 use crate::engine::host;
 use crate::error::ensure;
-use crate::{Arithmetic, DType, Device, Element, Result};
+use crate::{Arithmetic, DType, Device, Element, Report, Result};
+use std::ffi::c_void;
 use std::ops::Range;
 
-/// Some cells of an [`Array`], for reading.
+/// Some cells of an [`Array`], or of the caller's own memory, for reading.
 #[derive(Clone, Copy, Debug)]
 pub struct View<'a> {
     pub(crate) device: &'a Device,
@@ -15,7 +16,7 @@ pub struct View<'a> {
     pub(crate) layout: Layout,
 }
 
-/// Some cells of an [`Array`], for writing.
+/// The same for writing. No two of its cells share memory.
 #[derive(Debug)]
 pub struct ViewMut<'a>(pub(crate) View<'a>);
 
@@ -37,7 +38,24 @@ impl<'a> From<&'a mut ViewMut<'_>> for ViewMut<'a> {
     }
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// Where the cells live.
+    pub fn device(&self) -> &'a Device {
+        self.device
+    }
+
+    /// The address of the first cell, on the device. Other work on the device's stream may read the cells there.
+    pub fn as_ptr(&self) -> *const c_void {
+        self.address as _
+    }
+
+    /// The bytes that lie both between this view's lowest and highest cells, and between the other's.
+    #[doc(hidden)]
+    pub fn shared_bytes(&self, other: &View) -> u64 {
+        let (own, other) = (self.layout.extent(self.address), other.layout.extent(other.address));
+        own.end.min(other.end).saturating_sub(own.start.max(other.start))
+    }
+
     /// The number of cells along each axis.
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
@@ -123,6 +141,16 @@ impl ViewMut<'_> {
     /// Borrows the same cells for reading.
     pub fn view(&self) -> View<'_> {
         self.0
+    }
+
+    /// The address of the first cell, on the device. Other work on the device's stream may write the cells there.
+    pub fn as_mut_ptr(&mut self) -> *mut c_void {
+        self.0.address as _
+    }
+
+    /// Copies cells of the same device and shape, and waits for it. They are converted as in [`Arithmetic`].
+    pub fn assign<'a>(&mut self, source: impl Into<View<'a>>) -> Result<Report> {
+        Arithmetic::copy().apply_into(source, 0, self)
     }
 
     /// See [`View::slice`].

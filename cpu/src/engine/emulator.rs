@@ -21,6 +21,7 @@ pub unsafe fn run(
     buffers: &Buffers,
     inputs: &[View],
     output: View,
+    workspace: u64,
     limits: &Limits,
 ) -> Result<()> {
     let (program, step) = (&loaded.program, &loaded.program.launches[index]);
@@ -28,7 +29,7 @@ pub unsafe fn run(
     let mut regions: Vec<Region> = inputs.iter().map(|view| region(view, false)).collect();
     regions.extend([
         region(&output, true),
-        buffer(loaded.workspace.address(), program.workspace_bytes, true),
+        buffer(workspace, program.workspace_bytes, true),
         buffer(loaded.constants.address(), program.constants.len(), false),
         buffer(buffers.losses, if buffers.losses == 0 { 0 } else { LOSS_SLOTS * LOSS_SLOT_WORDS * 8 }, true),
     ]);

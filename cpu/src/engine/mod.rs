@@ -1,7 +1,7 @@
 //! The three engines, behind one set of calls for memory and launches.
 
 #[cfg(feature = "cuda")]
-mod cuda;
+pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 mod emulator;
 pub(crate) mod host;
@@ -38,10 +38,9 @@ impl Memory {
     }
 }
 
-/// A program with its kernels loaded and its memory allocated.
+/// A program with its kernels loaded and its constants uploaded.
 pub(crate) struct Loaded {
     pub program: Program,
-    workspace: Memory,
     constants: Memory,
     /// One per launch, on a GPU.
     #[cfg(feature = "cuda")]
@@ -77,7 +76,7 @@ impl Engine {
     }
 
     pub fn gpu_info(&self) -> Option<&GpuInfo> {
-        on_gpu!(self, gpu => Some(&gpu.info));
+        on_gpu!(self, gpu => Some(&gpu.shared.info));
         None
     }
 
@@ -93,7 +92,7 @@ impl Engine {
     pub fn limits(&self) -> Option<&Limits> {
         match self {
             #[cfg(feature = "cuda")]
-            Self::Cuda(gpu) => Some(&gpu.limits),
+            Self::Cuda(gpu) => Some(&gpu.shared.limits),
             Self::Threads => None,
             #[cfg(feature = "emulator")]
             Self::Emulator(limits) => Some(limits),
@@ -126,7 +125,7 @@ impl Engine {
     pub unsafe fn clear(&self, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: passed on to the caller.
         unsafe {
-            on_gpu!(self, gpu => gpu.context.clear(address, bytes));
+            on_gpu!(self, gpu => gpu.stream.clear(address, bytes));
             (address as *mut u8).write_bytes(0, bytes);
         }
         Ok(())
@@ -155,43 +154,81 @@ impl Engine {
         if rows.bytes > 0 {
             // SAFETY: passed on to the caller.
             unsafe {
-                on_gpu!(self, gpu => gpu.context.copy(source, target, rows).and_then(|()| gpu.context.synchronize()));
+                on_gpu!(self, gpu => gpu.stream.copy_and_wait(source, target, rows));
                 host::copy(source, target, rows);
             }
         }
         Ok(())
     }
 
-    /// Starts a plain copy inside the device: the yardstick of every benchmark.
+    /// Starts a plain copy inside the device.
     ///
     /// # Safety
     /// Both are `bytes` of this engine's memory, they do not overlap, and no other thread is using the target.
-    #[cfg(feature = "cli")]
     pub unsafe fn copy_within(&self, source: u64, target: u64, bytes: usize) -> Result<()> {
         // SAFETY: passed on to the caller.
         unsafe {
-            on_gpu!(self, gpu => gpu.context.copy((source, bytes), (target, bytes), Rows::flat(bytes)));
+            on_gpu!(self, gpu => gpu.stream.copy((source, bytes), (target, bytes), Rows::flat(bytes)));
             host::copy((source, bytes), (target, bytes), Rows::flat(bytes));
         }
         Ok(())
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        on_gpu!(self, gpu => gpu.context.synchronize());
+        on_gpu!(self, gpu => gpu.stream.synchronize());
         Ok(())
     }
 
     /// How long the device takes over what `work` starts. A GPU is timed by its own events.
     pub fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
-        on_gpu!(self, gpu => gpu.context.time(work));
+        on_gpu!(self, gpu => gpu.stream.time(work));
         let start = Instant::now();
         work().map(|()| start.elapsed())
     }
 
+    /// New memory that holds these bytes. It never waits for work that is enqueued.
+    pub fn constant(&self, bytes: &[u8]) -> Result<Memory> {
+        on_gpu!(self, gpu => gpu.constant(bytes).map(Memory::Cuda));
+        let memory = self.allocate(bytes.len())?;
+        // SAFETY: the memory is new, and as large as the bytes.
+        unsafe { self.upload(bytes.as_ptr(), memory.address(), Rows::flat(bytes.len()))? };
+        Ok(memory)
+    }
+
+    /// Whether work goes into a CUDA graph, and does not run.
+    pub fn is_capturing(&self) -> Result<bool> {
+        on_gpu!(self, gpu => gpu.stream.is_capturing());
+        Ok(false)
+    }
+
+    /// Refuses work that will have to be waited for, before any of it joins a graph.
+    pub fn check_can_wait(&self) -> Result<()> {
+        on_gpu!(self, gpu => gpu.stream.check_can_wait());
+        Ok(())
+    }
+
+    /// Refuses a caller's bytes that this engine cannot reach, as far as that can be told.
+    pub fn check_memory(&self, bytes: std::ops::Range<u64>) -> Result<()> {
+        on_gpu!(self, gpu => gpu.check_memory(bytes));
+        let _ = bytes;
+        Ok(())
+    }
+
+    /// Engines of equal contexts reach the same memory. The host's is 0.
+    pub fn context(&self) -> usize {
+        on_gpu!(self, gpu => gpu.stream.context.handle.addr());
+        0
+    }
+
+    /// Loads a kernel before its first launch.
+    pub fn preload(&self, entry: &'static Entry) -> Result<()> {
+        on_gpu!(self, gpu => gpu.function(entry).map(drop));
+        let _ = entry;
+        Ok(())
+    }
+
     pub fn load(&self, program: Program) -> Result<Loaded> {
-        let (workspace, constants) = (self.allocate(program.workspace_bytes)?, self.allocate(program.constants.len())?);
-        // SAFETY: the memory is new, and as large as the constants.
-        unsafe { self.upload(program.constants.as_ptr(), constants.address(), Rows::flat(program.constants.len()))? };
+        let constants = self.constant(&program.constants)?;
         Ok(Loaded {
             #[cfg(feature = "cuda")]
             functions: match self {
@@ -201,7 +238,6 @@ impl Engine {
                 _ => Vec::new(),
             },
             program,
-            workspace,
             constants,
         })
     }
@@ -223,7 +259,7 @@ impl Engine {
         #[cfg(any(feature = "cuda", feature = "emulator"))]
         // SAFETY: passed on to the caller.
         unsafe {
-            on_gpu!(self, gpu => gpu.context.launch(gpu.function(entry)?, grid, &Default::default(), args));
+            on_gpu!(self, gpu => gpu.stream.launch(gpu.function(entry)?, grid, &Default::default(), args));
             #[cfg(feature = "emulator")]
             if let Self::Emulator(limits) = self {
                 let regions: Vec<_> =
@@ -237,27 +273,36 @@ impl Engine {
     /// Starts a program's launches.
     ///
     /// # Safety
-    /// This engine loaded the program and holds the arrays, whose layouts are those that the program was made for. No
-    /// other thread is using the output or the program.
-    pub unsafe fn run(&self, loaded: &Loaded, inputs: &[View], output: View, losses: Option<&Memory>) -> Result<()> {
+    /// An engine of this context loaded the program. The arrays have the layouts that it was made for, and `workspace`
+    /// is the address of as many bytes as it asks for. No other thread is using those or the output.
+    pub unsafe fn run(
+        &self,
+        loaded: &Loaded,
+        inputs: &[View],
+        output: View,
+        workspace: u64,
+        losses: Option<&Memory>,
+    ) -> Result<()> {
         let losses = losses.map_or(0, Memory::address);
         for (index, launch) in loaded.program.launches.iter().enumerate() {
             let buffers = launch.slots.buffers(losses, |slot| match slot {
                 Slot::None => 0,
                 Slot::Input(index) => inputs[index].address,
                 Slot::Output => output.address,
-                Slot::Workspace(offset) => loaded.workspace.address() + offset as u64,
+                Slot::Workspace(offset) => workspace + offset as u64,
                 Slot::Constants(offset) => loaded.constants.address() + offset as u64,
             });
             match self {
                 #[cfg(feature = "cuda")]
                 // SAFETY: passed on to the caller.
                 Self::Cuda(gpu) => unsafe {
-                    gpu.context.launch(loaded.functions[index], launch.grid, &buffers, launch.args())?
+                    gpu.stream.launch(loaded.functions[index], launch.grid, &buffers, launch.args())?
                 },
                 #[cfg(feature = "emulator")]
                 // SAFETY: passed on to the caller.
-                Self::Emulator(limits) => unsafe { emulator::run(loaded, index, &buffers, inputs, output, limits)? },
+                Self::Emulator(limits) => unsafe {
+                    emulator::run(loaded, index, &buffers, inputs, output, workspace, limits)?
+                },
                 Self::Threads => {}
             }
         }

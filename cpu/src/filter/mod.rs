@@ -42,6 +42,7 @@ pub struct Filter {
     pub(crate) dtype: Option<DType>,
     pub(crate) nodata: Option<Scalar>,
     pub(crate) part: Option<Part>,
+    pub(crate) radius: Option<PerAxis<usize>>,
     /// The window is reversed along every axis, as in a convolution.
     pub(crate) reversed: bool,
 }
@@ -60,6 +61,7 @@ impl Filter {
             dtype: None,
             nodata: None,
             part: None,
+            radius: None,
             reversed: false,
         }
     }
@@ -120,6 +122,12 @@ impl Filter {
         self
     }
 
+    /// How many cells a Gaussian reaches on each side. The default is `4 sigma`, rounded. Other filters refuse it.
+    pub fn radius(mut self, radius: impl Into<PerAxis<usize>>) -> Self {
+        self.radius = Some(radius.into());
+        self
+    }
+
     /// Filters one piece of a larger array.
     pub fn part(mut self, part: Part) -> Self {
         self.part = Some(part);
@@ -154,8 +162,17 @@ impl Filter {
         self.prepare(input, output.view())?.run_once(&[input], output)
     }
 
-    /// Checks the request, and loads and allocates what it needs.
+    /// Checks the request, and loads and allocates what it needs. Of the arrays, only their layouts count.
     pub fn prepare<'a, 'b>(&self, input: impl Into<View<'a>>, output: impl Into<View<'b>>) -> Result<Plan> {
+        self.prepare_without_workspace(input, output)?.with_workspace()
+    }
+
+    /// As [`Self::prepare`], for a plan whose runs bring their own workspace: see [`Plan::run_with`].
+    pub fn prepare_without_workspace<'a, 'b>(
+        &self,
+        input: impl Into<View<'a>>,
+        output: impl Into<View<'b>>,
+    ) -> Result<Plan> {
         let (input, output) = (input.into(), output.into());
         let geometry = Geometry::new(self, input.shape())?;
         check_output(&output.layout, &geometry.output_shape(), self.dtype)?;

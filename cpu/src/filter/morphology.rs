@@ -1,9 +1,10 @@
 //! Opening, closing and the top-hat, as sequences of simpler plans.
 
 use super::{Align, Filter, Kind, Outline, Statistic, Window};
+use crate::array::Layout;
 use crate::error::ensure;
 use crate::scalar::promote;
-use crate::{Arithmetic, Array, DType, Mode, Plan, Result, View};
+use crate::{Arithmetic, DType, Mode, Plan, Result, View};
 
 fn uses(filter: &Filter, mode: Mode) -> bool {
     filter.mode.as_ref().is_some_and(|modes| modes.0.contains(&mode))
@@ -36,11 +37,10 @@ pub(super) fn prepare(
         Statistic::Tophat => vec![cells, cells, exact],
         _ => vec![cells],
     };
-    let results = between
-        .into_iter()
-        .map(|dtype| Array::unwritten(input.device, input.shape(), dtype))
-        .collect::<Result<Vec<_>>>()?;
-    let arrays: Vec<View> = [input].into_iter().chain(results.iter().map(Array::view)).chain([output]).collect();
+    let between = between.into_iter().map(|dtype| Layout::dense(input.shape(), dtype)).collect::<Result<Vec<_>>>()?;
+    // Preparing looks only at layouts.
+    let arrays: Vec<View> =
+        [input].into_iter().chain(between.iter().map(|&layout| View { layout, ..output })).chain([output]).collect();
     // An array in between may not hold the no-data value, and then has no cell that could be missing.
     let nodata = |link: usize| {
         filter.nodata.filter(|value| link + 2 == arrays.len() || value.as_cell(arrays[link + 1].dtype()).is_some())
@@ -53,7 +53,7 @@ pub(super) fn prepare(
         // The maximum's window is reversed, so that an opening never exceeds the input.
         let (kind, reversed) = (Kind::Window(extreme, window.clone()), extreme == Statistic::Max);
         let step = Filter { kind, reversed, dtype: None, nodata: nodata(link), ..filter.clone() };
-        links.push((step.prepare(arrays[link], arrays[link + 1])?, vec![link]));
+        links.push((step.prepare_without_workspace(arrays[link], arrays[link + 1])?, vec![link]));
     }
     if statistic == Statistic::Tophat {
         links.push((
@@ -64,7 +64,10 @@ pub(super) fn prepare(
     if let Some(&output) = arrays.get(4) {
         // A difference that happens to equal the no-data value must not become NaN.
         let nodata = filter.nodata.filter(|_| !output.dtype().is_float());
-        links.push((Filter { nodata, ..Filter::sum(1).axes(-1) }.prepare(arrays[3], output)?, vec![3]));
+        links.push((
+            Filter { nodata, ..Filter::sum(1).axes(-1) }.prepare_without_workspace(arrays[3], output)?,
+            vec![3],
+        ));
     }
-    Ok(Plan::sequence(links, results, input, output))
+    Ok(Plan::sequence(links, &between, input, output))
 }

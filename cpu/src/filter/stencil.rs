@@ -56,6 +56,9 @@ impl Stencil {
     /// The sizes and the stencil, on these axes of an array that has `rank`.
     pub fn new(filter: &Filter, axes: &[usize], rank: usize) -> Result<(Vec<i64>, Self)> {
         let threes = vec![3; axes.len()];
+        let radii = filter.radius.as_ref().map(|radius| each("radius", radius, axes.len())).transpose()?;
+        let takes_radius = matches!(filter.kind, Kind::Gaussian { .. });
+        ensure!(radii.is_none() || takes_radius, "only a Gaussian takes a radius; give the others their size");
         let (sizes, mut stencil) = match &filter.kind {
             Kind::Window(_, window) => Self::footprint(window, axes.len())?,
             Kind::Threshold(_) => (vec![1; axes.len()], Self::Box),
@@ -68,7 +71,10 @@ impl Stencil {
             }
             Kind::Gaussian { sigma, order } => {
                 let axes = each("sigma", sigma, axes.len())?.into_iter().zip(each("order", order, axes.len())?);
-                let lists = axes.map(|(sigma, order)| gaussian(sigma, order)).collect::<Result<Vec<_>>>()?;
+                let list = |(axis, (sigma, order))| {
+                    gaussian(sigma, order, radii.as_ref().map(|radii: &Vec<usize>| radii[axis]))
+                };
+                let lists = axes.enumerate().map(list).collect::<Result<Vec<_>>>()?;
                 (lists.iter().map(|list| list.as_ref().map_or(1, Vec::len)).collect(), Self::Separable(lists))
             }
             &Kind::Sobel(axis) => {
@@ -136,13 +142,13 @@ fn in_ellipsoid(index: &[usize], sizes: &[usize]) -> bool {
 }
 
 /// The weights along one axis, or none if it is skipped.
-fn gaussian(sigma: f64, order: u32) -> Result<Option<Vec<f64>>> {
+fn gaussian(sigma: f64, order: u32, radius: Option<usize>) -> Result<Option<Vec<f64>>> {
     ensure!(sigma >= 0.0 && sigma.is_finite(), "sigma is {sigma}; it must be a finite number of at least 0");
     ensure!(order <= HIGHEST_ORDER, "order is {order}; the limit is {HIGHEST_ORDER}");
     if sigma <= 1e-15 {
         return Ok(None);
     }
-    let radius = (TRUNCATE * sigma + 0.5) as usize;
+    let radius = radius.unwrap_or((TRUNCATE * sigma + 0.5) as usize);
     let scaled = |tap: usize| (tap as f64 - radius as f64) / sigma;
     let bell =
         tabulate(&[radius.saturating_mul(2).saturating_add(1)], |tap| (-0.5 * scaled(tap[0]) * scaled(tap[0])).exp())?;

@@ -1,6 +1,8 @@
 //! Where a simulation happens: boundaries, spacing and held cells.
 
-use crate::{Part, PerAxis, View};
+use crate::error::invalid;
+use crate::{Error, Part, PerAxis, Result, View};
+use std::str::FromStr;
 
 /// What happens at one side of the grid.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -17,6 +19,33 @@ pub enum Boundary {
     Periodic,
     /// For waves: a layer of this many cells swallows them. Its outer rim is fixed.
     Absorbing(usize),
+}
+
+/// The cells of a layer that is only called `absorbing`.
+const LAYER_CELLS: usize = 20;
+
+/// From `fixed`, `fixed:VALUE`, `insulated`, `periodic`, `absorbing` or `absorbing:CELLS`.
+impl FromStr for Boundary {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once(':').map_or((text, None), |(kind, value)| (kind, Some(value))) {
+            ("fixed", None) => Ok(Self::Fixed),
+            ("fixed", Some(value)) => {
+                value.parse().map(Self::FixedAt).map_err(|_| invalid!("a number must follow fixed:"))
+            }
+            ("insulated", None) => Ok(Self::Insulated),
+            ("periodic", None) => Ok(Self::Periodic),
+            ("absorbing", None) => Ok(Self::Absorbing(LAYER_CELLS)),
+            ("absorbing", Some(cells)) => {
+                let cells = cells.parse().ok().filter(|&cells| cells > 0);
+                cells.map(Self::Absorbing).ok_or_else(|| invalid!("a number of cells must follow absorbing:"))
+            }
+            _ => Err(invalid!(
+                "the boundaries are fixed, fixed:VALUE, insulated, periodic, absorbing and absorbing:CELLS"
+            )),
+        }
+    }
 }
 
 /// One of the two sides of an axis.

@@ -62,7 +62,7 @@ impl<'a> Heat<'a> {
             write_faces(&sweeper, map, dt)?;
         }
         rates.set_source(&mut sweeper, self.source)?;
-        Ok(Stepper::new(sweeper, Physics::Heat(rates), dt))
+        Stepper::new(sweeper, Physics::Heat(rates), dt)
     }
 }
 

@@ -45,7 +45,7 @@ impl Stepper {
         let recipe = tuned.unwrap_or_else(general);
         let mut sweeper = Sweeper::new(mesh, recipe, &[field], domain.held)?;
         sweeper.table = table;
-        Ok(Self::new(sweeper, Physics::Sourceless, 1.0))
+        Self::new(sweeper, Physics::Sourceless, 1.0)
     }
 }
 

@@ -123,7 +123,7 @@ fn start(recipe: Recipe, fields: &[crate::View], coefficients: &[crate::View], d
         inputs::copy(given, sweeper.mesh.view(own, 0))?;
         sweeper.mesh.pad(own, 0, radius as i32)?;
     }
-    Ok(Stepper::new(sweeper, Physics::Sourceless, 1.0))
+    Stepper::new(sweeper, Physics::Sourceless, 1.0)
 }
 
 impl<R, const AXES: usize> std::fmt::Debug for Stencil<R, AXES> {

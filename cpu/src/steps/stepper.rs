@@ -47,8 +47,9 @@ pub struct Stepper {
 }
 
 impl Stepper {
-    pub(super) fn new(sweeper: Sweeper, physics: Physics, dt: f64) -> Self {
-        Self { sweeper, physics, dt, step: 0, begun: None }
+    pub(super) fn new(sweeper: Sweeper, physics: Physics, dt: f64) -> Result<Self> {
+        sweeper.preload()?;
+        Ok(Self { sweeper, physics, dt, step: 0, begun: None })
     }
 
     /// How many steps have been taken.
@@ -92,11 +93,13 @@ impl Stepper {
     /// [`Wave::source`](crate::Wave::source).
     pub fn set_source<'a>(&mut self, source: impl Into<Operand<'a>>) -> Result<()> {
         self.ready_for(0)?;
+        self.sweeper.mesh.device.engine().check_can_wait()?;
         match &self.physics {
             Physics::Sourceless => Err(invalid!("only heat and waves have a source")),
             Physics::Heat(rates) => rates.set_source(&mut self.sweeper, source.into()),
             Physics::Wave(emitter) => emitter.set_source(&mut self.sweeper, source.into()),
-        }
+        }?;
+        self.sweeper.preload()
     }
 
     fn ready_for(&self, steps: u64) -> Result<()> {
@@ -108,11 +111,37 @@ impl Stepper {
     /// Takes any number of steps. On a GPU they are only enqueued, and reading a field waits for them.
     ///
     /// A part takes at most [`Self::fused_steps`] between one filling of its halo and the next.
+    ///
+    /// A CUDA graph can capture it. The fields then end in the memory where they began, so each launch of the graph goes
+    /// on from the last, but [`Self::step`] counts only one. Between its launches, take other steps only with
+    /// [`Self::advance_in_place`].
     pub fn advance(&mut self, steps: u64) -> Result<()> {
         self.ready_for(steps)?;
         if self.sweeper.mesh.is_part() && steps > 0 {
             return self.begin(steps).and_then(|()| self.finish());
         }
+        if self.sweeper.mesh.device.is_capturing()? { self.advance_in_place(steps) } else { self.sweep(steps) }
+    }
+
+    /// As [`Self::advance`], and every array keeps its address, for the caller's own kernels and graphs. That can cost a
+    /// copy of each.
+    pub fn advance_in_place(&mut self, steps: u64) -> Result<()> {
+        self.ready_for(steps)?;
+        ensure!(!self.sweeper.mesh.is_part(), "a part cannot advance in place");
+        let is_steady = !matches!(self.physics, Physics::Wave(_)) || self.step >= self.sweeper.steady_from().max(1);
+        ensure!(
+            is_steady || !self.sweeper.mesh.device.is_capturing()?,
+            "a graph repeats the same steps, so a wave must first advance past step 0 and past any change in its source"
+        );
+        // The caller may write any cell between calls, and a graph's launches do not pass here.
+        self.sweeper.unsettle();
+        let homes = self.sweeper.addresses();
+        let result = self.sweep(steps).and_then(|()| self.sweeper.return_to(&homes));
+        self.sweeper.unsettle();
+        result
+    }
+
+    fn sweep(&mut self, steps: u64) -> Result<()> {
         let end = self.step + steps;
         while self.step < end {
             let depth = self.sweeper.depth(end - self.step);
@@ -136,6 +165,7 @@ impl Stepper {
         let most = self.fused_steps();
         ensure!(steps <= most, "{steps} steps are too many for one pass with this halo; the limit is {most}");
         ensure!(steps > 0, "there must be at least one step to begin");
+        ensure!(!self.sweeper.mesh.device.is_capturing()?, "a graph cannot capture steps that wait for a halo");
         self.sweeper.sweep(Share::Interior, self.step, steps as usize)?;
         self.begun = Some(steps as usize);
         Ok(())
@@ -178,6 +208,7 @@ impl Stepper {
             "a part cannot settle alone; advance all the parts, and compare their steps"
         );
         ensure!(self.sweeper.mesh.dtype.is_float(), "only fields of floats can settle");
+        self.sweeper.mesh.device.engine().check_can_wait()?;
         let end = self.step.saturating_add(most_steps);
         loop {
             self.advance((self.step + 1).next_multiple_of(SETTLE_INTERVAL).min(end) - self.step - 1)?;

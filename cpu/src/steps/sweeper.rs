@@ -118,6 +118,49 @@ impl Sweeper {
         }
     }
 
+    /// Loads the kernels of sweeps of every depth, so that advancing only enqueues.
+    pub fn preload(&self) -> Result<()> {
+        let Some(planner) = self.planner().filter(|_| self.mesh.device.gpu().is_some()) else { return Ok(()) };
+        let mut depths: Vec<usize> = (1..=self.depth(u64::MAX) as u64).map(|steps| self.depth(steps)).collect();
+        depths.dedup();
+        for depth in depths {
+            let launches = planner.launches(&self.regions(Share::All, depth), depth)?;
+            launches.iter().try_for_each(|launch| self.mesh.device.engine().preload(launch.entry))?;
+        }
+        Ok(())
+    }
+
+    /// The step from which the table's value stays the same.
+    pub fn steady_from(&self) -> u64 {
+        self.table.shape()[0] as u64 - 1
+    }
+
+    /// Of the levels' banks.
+    pub fn addresses(&self) -> Vec<u64> {
+        self.levels.iter().map(|bank| bank.view().address).collect()
+    }
+
+    /// Moves the levels back to the banks at these [`Self::addresses`].
+    pub fn return_to(&mut self, homes: &[u64]) -> Result<()> {
+        let find = |banks: &[Array], home: u64| banks.iter().position(|bank| bank.view().address == home);
+        for (level, &home) in homes.iter().enumerate() {
+            if let Some(lodger) = find(&self.levels, home).filter(|&lodger| lodger != level) {
+                self.move_level(lodger, find(&self.spares, homes[lodger]).unwrap_or(0))?;
+            }
+            find(&self.spares, home).map_or(Ok(()), |spare| self.move_level(level, spare))?;
+        }
+        Ok(())
+    }
+
+    fn move_level(&mut self, level: usize, spare: usize) -> Result<()> {
+        let (source, target) = (self.levels[level].view(), self.spares[spare].view());
+        let bytes = source.layout.len() * source.dtype().bytes();
+        // SAFETY: they are two of this sweeper's own banks, which are equal in size and have no gaps.
+        unsafe { self.mesh.device.engine().copy_within(source.address, target.address, bytes)? };
+        std::mem::swap(&mut self.levels[level], &mut self.spares[spare]);
+        Ok(())
+    }
+
     /// The names of the kernels that a single step and the deepest sweep launch.
     pub fn kernels(&self) -> Result<Vec<&'static str>> {
         let (mut names, Some(planner)) = (Vec::new(), self.planner()) else { return Ok(Vec::new()) };
@@ -144,7 +187,7 @@ impl Sweeper {
             writes_before: depth > 1 && self.levels.len() > 1,
             masked: self.mask.is_some(),
             table: self.table.view().address,
-            table_last: self.table.shape()[0] as u64 - 1,
+            table_last: self.steady_from(),
         }
     }
 

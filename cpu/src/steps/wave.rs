@@ -132,7 +132,7 @@ impl<'a> Wave<'a> {
                 emitter.set_source(&mut sweeper, (&field.device.upload(&values, &[values.len()])?).into())?;
             }
         }
-        Ok(Stepper::new(sweeper, Physics::Wave(emitter), dt))
+        Stepper::new(sweeper, Physics::Wave(emitter), dt)
     }
 
     fn source_cell(&self, mesh: &Mesh) -> Result<Vec<usize>> {

@@ -3,11 +3,7 @@
 use crate::cli::args::one_of;
 use crate::{Boundary, DType, End};
 use clap::{ArgAction::Set, Args, Subcommand, value_parser};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
-
-/// The cells of a layer that is only called `absorbing`.
-const LAYER_CELLS: usize = 20;
 
 #[derive(Subcommand)]
 pub enum Simulation {
@@ -116,7 +112,7 @@ pub struct Field {
     #[arg(long, value_parser = one_of([("f32", DType::F32), ("f64", DType::F64)]))]
     pub dtype: Option<DType>,
     /// For every side: fixed, fixed:VALUE, insulated, periodic, or for waves absorbing or absorbing:CELLS
-    #[arg(long, default_value = "fixed", value_parser = boundary)]
+    #[arg(long, default_value = "fixed")]
     pub boundary: Boundary,
     /// For one side, as in 0:low=fixed:100, or for both of an axis, as in 1=periodic. A later one wins a corner
     #[arg(long, value_name = "AXIS[:low|:high]=BOUNDARY", value_parser = side)]
@@ -193,29 +189,18 @@ fn range(text: &str) -> Result<[f64; 2], &'static str> {
         .ok_or("give two rising numbers, as in -1,1")
 }
 
-fn boundary(text: &str) -> Result<Boundary, &'static str> {
-    match text.split_once(':').map_or((text, None), |(kind, value)| (kind, Some(value))) {
-        ("fixed", None) => Ok(Boundary::Fixed),
-        ("fixed", Some(value)) => value.parse().map(Boundary::FixedAt).map_err(|_| "a number must follow fixed:"),
-        ("insulated", None) => Ok(Boundary::Insulated),
-        ("periodic", None) => Ok(Boundary::Periodic),
-        ("absorbing", None) => Ok(Boundary::Absorbing(LAYER_CELLS)),
-        ("absorbing", Some(cells)) => cells
-            .parse()
-            .map(|cells: NonZeroUsize| Boundary::Absorbing(cells.get()))
-            .map_err(|_| "a number of cells must follow absorbing:"),
-        _ => Err("the boundaries are fixed, fixed:VALUE, insulated, periodic, absorbing and absorbing:CELLS"),
-    }
-}
-
-fn side(text: &str) -> Result<Side, &'static str> {
+fn side(text: &str) -> Result<Side, String> {
     const FORM: &str = "write an axis from 0, an end and a boundary, as in 0:low=fixed:100 or 1=periodic";
     let (place, kind) = text.split_once('=').ok_or(FORM)?;
     let (axis, ends): (_, &[End]) = match place.split_once(':') {
         None => (place, &[End::Low, End::High]),
         Some((axis, "low")) => (axis, &[End::Low]),
         Some((axis, "high")) => (axis, &[End::High]),
-        Some(_) => return Err(FORM),
+        Some(_) => return Err(FORM.into()),
     };
-    Ok(Side { axis: axis.parse().map_err(|_| FORM)?, ends, boundary: boundary(kind)? })
+    Ok(Side {
+        axis: axis.parse().map_err(|_| FORM)?,
+        ends,
+        boundary: kind.parse().map_err(|error: crate::Error| error.to_string())?,
+    })
 }

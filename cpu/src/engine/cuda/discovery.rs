@@ -11,7 +11,7 @@ const OLDEST_DRIVER: (u32, u32) = (12, 0);
 const OLDEST_GPU: (u32, u32) = (7, 5);
 
 /// The driver's CUDA version, and its number of GPUs.
-fn start() -> Result<((u32, u32), u32)> {
+pub fn start() -> Result<((u32, u32), u32)> {
     // SAFETY: the call has no precondition, and may be repeated.
     match unsafe { call!(cuInit(0)) } {
         Err(Error::Driver { code: sys::STUB_LIBRARY, .. }) => Err(NoGpu::NoDriver)?,

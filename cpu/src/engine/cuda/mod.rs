@@ -3,11 +3,15 @@
 mod context;
 mod discovery;
 mod modules;
+mod pointers;
+mod stream;
 mod sys;
 
-pub use context::Function;
 pub use discovery::list;
+pub use stream::Function;
 
+use crate::array::Rows;
+use crate::error::ensure;
 use crate::plan::Limits;
 use crate::{Error, GpuInfo, Result};
 use context::Context;
@@ -15,13 +19,21 @@ use cust::memory::{DeviceBuffer, DevicePointer};
 use cust::module::Module;
 use rustencil_gpu::entry::Entry;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
-use sys::{call, from_cust};
+use stream::Stream;
+use sys::{Handle, call, from_cust};
 
+/// One stream of a context.
 pub struct Gpu {
+    pub shared: Arc<Shared>,
+    pub stream: Stream,
+}
+
+/// What serves all of a context's streams.
+pub struct Shared {
     pub info: GpuInfo,
     pub limits: Limits,
-    pub context: Arc<Context>,
     /// By the entries' addresses, since users' kernels may share names.
     kernels: Mutex<HashMap<usize, (InContext<Module>, Function)>>,
 }
@@ -29,14 +41,18 @@ pub struct Gpu {
 /// A `cust` object. Those do not know their context, so this keeps it alive and makes it current for the drop.
 struct InContext<T> {
     object: Option<T>,
-    context: Arc<Context>,
+    /// The one whose work may still be using the object.
+    stream: Stream,
 }
 
 impl<T> Drop for InContext<T> {
     fn drop(&mut self) {
-        // Enqueued work may still be using the object.
-        let _ = self.context.synchronize();
-        let _current = self.context.enter();
+        if self.stream.is_capturing().is_ok_and(|capturing| capturing) {
+            // We cannot wait, and the graph may use the object.
+            return std::mem::forget(self.object.take());
+        }
+        let _ = self.stream.synchronize();
+        let _current = self.stream.context.enter_to_block();
         self.object = None;
     }
 }
@@ -51,23 +67,70 @@ impl Allocation {
 
     pub fn zeroed(self) -> Result<Self> {
         // SAFETY: the bytes are this allocation's.
-        unsafe { self.0.context.clear(self.address(), self.0.object.as_ref().map_or(0, |buffer| buffer.len()))? };
+        unsafe { self.0.stream.clear(self.address(), self.0.object.as_ref().map_or(0, |buffer| buffer.len()))? };
         Ok(self)
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // The kernels are about to be unloaded.
+        if Arc::strong_count(&self.shared) == 1 {
+            let _ = self.stream.synchronize();
+        }
     }
 }
 
 impl Gpu {
     pub fn open(ordinal: u32) -> Result<Self> {
         let (device, info, limits) = discovery::find(ordinal)?;
-        Ok(Self { info, limits, context: Arc::new(Context::open(device.as_raw())?), kernels: Mutex::default() })
+        let stream = Stream::private(&Context::primary(device.as_raw())?.into());
+        Ok(Self { shared: Shared { info, limits, kernels: Mutex::default() }.into(), stream })
+    }
+
+    /// # Safety
+    /// The stream and its context stay alive for as long as the result and all that is made with it.
+    pub unsafe fn on_stream(handle: Handle, owner: Option<Arc<cust::stream::Stream>>) -> Result<Self> {
+        discovery::start()?;
+        // SAFETY: passed on to the caller.
+        let context = unsafe { Context::borrowed(context::of_stream(handle)?)? };
+        let (_, info, limits) = discovery::find(context.device as u32)?;
+        let stream = Stream { context: context.into(), handle, _owner: owner };
+        Ok(Self { shared: Shared { info, limits, kernels: Mutex::default() }.into(), stream })
+    }
+
+    /// # Safety
+    /// As for [`Self::on_stream`].
+    pub unsafe fn with_stream(&self, handle: Handle) -> Result<Self> {
+        let context = self.stream.context.clone();
+        // SAFETY: passed on to the caller.
+        let belongs = sys::is_default(handle) || unsafe { context::of_stream(handle)? } == context.handle;
+        ensure!(belongs, "the stream is of another GPU or context than the device");
+        Ok(Self { shared: self.shared.clone(), stream: Stream { context, handle, _owner: None } })
+    }
+
+    /// Refuses bytes that our kernels cannot reach.
+    pub fn check_memory(&self, bytes: Range<u64>) -> Result<()> {
+        pointers::check(&self.stream.context, bytes)
+    }
+
+    /// Copies bytes to new memory by our own stream, so that preparing neither waits for the caller's work nor joins a graph.
+    pub fn constant(&self, bytes: &[u8]) -> Result<Allocation> {
+        let (memory, len) = (self.allocate(bytes.len())?, bytes.len());
+        if len > 0 {
+            let (source, target) = ((bytes.as_ptr() as u64, len), (memory.address(), len));
+            // SAFETY: the memory is new, and as large as the bytes.
+            unsafe { Stream::private(&self.stream.context).copy_and_wait(source, target, Rows::flat(len))? };
+        }
+        Ok(memory)
     }
 
     fn own<T>(&self, object: T) -> InContext<T> {
-        InContext { object: Some(object), context: self.context.clone() }
+        InContext { object: Some(object), stream: self.stream.clone() }
     }
 
     fn out_of_memory(&self, bytes: u128) -> Error {
-        Error::OutOfMemory { device: self.info.name.clone(), bytes }
+        Error::OutOfMemory { device: self.shared.info.name.clone(), bytes }
     }
 
     fn explain(&self, error: Error, bytes: u128) -> Error {
@@ -76,10 +139,10 @@ impl Gpu {
 
     pub fn allocate(&self, bytes: usize) -> Result<Allocation> {
         // Asking for what can never fit would show as an error in the logs of NVIDIA's tools.
-        if bytes as u64 > self.info.memory_bytes {
+        if bytes as u64 > self.shared.info.memory_bytes {
             return Err(self.out_of_memory(bytes as u128));
         }
-        let _current = self.context.enter()?;
+        let _current = self.stream.context.enter_to_block()?;
         // SAFETY: any bytes are valid cells, so reading them before they are written is only wrong, never undefined.
         let buffer = unsafe { DeviceBuffer::uninitialized(bytes) }.map_err(from_cust("cuMemAlloc"));
         Ok(Allocation(self.own(buffer.map_err(|error| self.explain(error, bytes as u128))?)))
@@ -87,7 +150,7 @@ impl Gpu {
 
     /// The memory and its pitch in bytes. `cust` has no pitched allocation, but can own one.
     pub fn allocate_pitched(&self, rows: usize, row_bytes: usize) -> Result<(Allocation, usize)> {
-        let _current = self.context.enter()?;
+        let _current = self.stream.context.enter_to_block()?;
         let (mut address, mut pitch) = (0, 0);
         // SAFETY: the pointers are to live integers, and the new memory has no other owner. 16 is the widest access.
         let buffer = unsafe {
@@ -101,13 +164,14 @@ impl Gpu {
     /// Loads the kernel unless it is loaded.
     pub fn function(&self, entry: &'static Entry) -> Result<Function> {
         let key = std::ptr::from_ref(entry).addr();
-        let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kernels = self.shared.kernels.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, function)) = kernels.get(&key) {
             return Ok(*function);
         }
-        let _current = self.context.enter()?;
-        let (module, function) = modules::load(entry, self.limits.shared_bytes)?;
-        kernels.insert(key, (self.own(module), function));
+        let _current = self.stream.context.enter_to_block()?;
+        let (module, function) = modules::load(entry, self.shared.limits.shared_bytes)?;
+        let module = InContext { object: Some(module), stream: Stream::private(&self.stream.context) };
+        kernels.insert(key, (module, function));
         Ok(function)
     }
 }

@@ -1,6 +1,6 @@
 //! Loads the embedded kernels, one module each, when they are first needed.
 
-use super::context::Function;
+use super::stream::Function;
 use super::sys::{self, call, from_cust};
 use crate::{Error, Result};
 use cust::module::Module;

@@ -15,11 +15,20 @@ pub const NO_DEVICE: u32 = 100;
 /// What a trap can give: an illegal instruction, or a failed launch.
 pub const TRAPS: [u32; 2] = [715, 719];
 pub const STREAM_NON_BLOCKING: u32 = 1;
+pub const CAPTURE_RELAXED: u32 = 2;
+/// A pointer's context, memory type, whether it is managed, its device, and its allocation's start and size.
+pub const POINTER_FACTS: [u32; 6] = [1, 2, 8, 9, 11, 12];
+pub const MEMORY_DEVICE: u32 = 2;
 pub const MEMORY_UNIFIED: u32 = 4;
 pub const JIT_ERROR_LOG_BUFFER: u32 = 5;
 pub const JIT_ERROR_LOG_BUFFER_SIZE: u32 = 6;
 pub const FUNCTION_MAX_DYNAMIC_SHARED: u32 = 8;
 pub const DEVICE_MAX_SHARED_OPT_IN: u32 = 97;
+
+/// The null, legacy and per-thread streams, of which every context has its own.
+pub fn is_default(stream: Handle) -> bool {
+    stream.addr() <= 2
+}
 
 /// One side of a `CUDA_MEMCPY2D`.
 #[repr(C)]
@@ -51,6 +60,13 @@ unsafe extern "C" {
     pub fn cuDeviceGetAttribute(value: *mut i32, attribute: u32, device: i32) -> u32;
     pub fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32) -> u32;
     pub fn cuDevicePrimaryCtxRelease_v2(device: i32) -> u32;
+    pub fn cuDevicePrimaryCtxGetState(device: i32, flags: *mut u32, active: *mut i32) -> u32;
+    pub fn cuCtxGetCurrent(context: *mut Handle) -> u32;
+    pub fn cuCtxGetDevice(device: *mut i32) -> u32;
+    pub fn cuThreadExchangeStreamCaptureMode(mode: *mut u32) -> u32;
+    pub fn cuStreamGetCtx(stream: Handle, context: *mut Handle) -> u32;
+    pub fn cuStreamIsCapturing(stream: Handle, status: *mut u32) -> u32;
+    pub fn cuPointerGetAttributes(count: u32, attributes: *const u32, values: *const Handle, address: u64) -> u32;
     pub fn cuCtxPushCurrent_v2(context: Handle) -> u32;
     pub fn cuCtxPopCurrent_v2(context: *mut Handle) -> u32;
     pub fn cuStreamCreate(stream: *mut Handle, flags: u32) -> u32;

@@ -23,6 +23,10 @@ fn a_chain_rounds_once() {
                 "max a.npy --size 3 then iterate --weights 0,0,1 --steps 1 --boundary periodic then div --with 2",
                 "0.5 0.5 4.0 4.0 0.5",
             ),
+            ("div a.npy --with 8 then mul --with 20 --dtype u8", "0 2 0 2 20"),
+            ("max a.npy --size 1 then div --with 257 --dtype u8", "0 0 0 0 0"),
+            ("min a.npy --size 3 then sub --with @input --nodata 99", "0 255 0 255 249"),
+            ("threshold a.npy --above 0 then sum --size 3 --nodata -9", "1 1 2 2 3"),
             // A result that equals the no-data value is not missing for the next step.
             ("sub a.npy --with 7 then add --with 2 --dtype f32 --nodata 1", "-5.0 nan -5.0 nan 3.0"),
             ("add a.npy --with 1 then add --with 2 --nodata 1", "3 1 3 1 11"),

@@ -105,6 +105,9 @@ fn no_input_is_lost_to_an_output() {
     ] {
         desk.fails(words, 2, "would overwrite");
     }
+    let mut redirected = desk.command("max - --size 3 -o a.npy");
+    redirected.stdin(std::fs::File::open(desk.0.path().join("a.npy")).unwrap());
+    assert!(!cfg!(target_os = "linux") || finish(redirected).2.contains("would overwrite"));
     assert_eq!((desk.read("a.npy"), desk.read("w.npy")), (ramp(), ramp()));
     desk.ok("add t.csv --with 1 -o t.csv");
     assert_eq!(desk.text("t.csv"), "v,v_add\n1,2.0\n");
@@ -145,6 +148,8 @@ fn compare_shows_the_worst_cell_and_sets_the_exit_code() {
     desk.fails("compare a.npy gap.txt --atol 1e300", 1, "differ in 1 cells");
     assert!(desk.run("compare s.csv t.csv --rtol 0.01").1.contains("[1, 1], in column \"y\": 2.0 against 2.5"));
     desk.ok("compare s.csv t.csv --rtol 0.01 --column x");
+    ["1", "2"].iter().for_each(|last| desk.write(last, format!("a,b\n{}1,{last}\n", "1,\n".repeat(3000)).as_bytes()));
+    desk.fails("compare 1 2", 1, "differ in 1 cells");
     desk.fails("compare a.npy s.csv", 1, "has shape [2, 3]");
     desk.fails("compare a.npy a.npy --atol -1", 2, "at least 0");
     let info = desk.ok("info s.csv");

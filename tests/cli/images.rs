@@ -183,6 +183,32 @@ fn ome_stacks_follow_their_planes_and_keep_their_metadata() {
 }
 
 #[test]
+fn stated_axes_and_shapes_are_followed() {
+    let tiff = |description: &str| Tiff { photometric: 1, description: description.into(), ..Tiff::default() };
+    let (cells, planes) =
+        (bytes(&[12], 0..12), Tiff { planar: true, photometric: 2, ..tiff(r#"{"shape": [4, 1, 3]}"#) });
+    let one_directory =
+        Tiff { tags: vec![(257, 4, vec![2]), (279, 4, vec![4])], ..tiff(r#"{"shape": [3, 2, 2], "truncated": true}"#) };
+    let desk = Desk::new(&[
+        ("last.tif", &tiff(r#"{"shape": [2, 3, 2], "axes": "YXC"}"#).file(&cells, [3, 2, 1])),
+        ("remark.tif", &tiff(&(makers::ome("<TiffData/>") + "<!-- remark -->")).file(&cells, [1, 2, 1])),
+        ("short.tif", &one_directory.file(&cells, [6, 2, 1])),
+        ("planes.tif", &planes.file(&cells, [1, 3, 4])),
+        ("cmyk.tif", &Tiff { photometric: 5, ..Tiff::default() }.file(&cells, [1, 3, 4])),
+        ("volume.npy", &npy("'|u1'", "False", "(2, 2, 3)", &cells.bytes)),
+    ]);
+    for (name, axes) in [("last", "YXC"), ("remark", "CTYX"), ("short", "QYX"), ("planes", "YXS")] {
+        let info = desk.ok(&format!("info {name}.tif"));
+        assert!(info.contains(&format!("axes       {axes}\nmin        0\nmax        11\n")), "{name}: {info}");
+    }
+    desk.ok("max planes.tif --size 1 -o again.tif");
+    assert!(desk.read("again.tif").ends_with(&[0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11]));
+    desk.fails("max cmyk.tif --size 1 -o cmyk.png", 2, "for alpha");
+    desk.ok("max volume.npy --size 1 -o volume.tif");
+    assert_eq!(desk.ok("info volume.tif"), desk.ok("info volume.npy"));
+}
+
+#[test]
 fn a_claim_beyond_the_file_is_refused_by_cause() {
     let cells = bytes(&[4], 0..4);
     let tiff = |compression, tags: &[(u16, u64)]| {

@@ -85,6 +85,14 @@ fn ordinary_files_are_read_and_keep_their_dialect() {
         ("t,V\na,1\nTotal,1\n", "--column v", "t,V,V_mul\na,1,2.0\nTotal,1,\n"),
         ("t,v\nsum,1\nsum,2\n", "--column v", "t,v,v_mul\nsum,1,2.0\nsum,2,4.0\n"),
         ("t,v\n,-\na,2\n", "--column v", "t,v,v_mul\n,-,'-\na,2,4.0\n"),
+        ("t,v\na,1\nTotal,1\nMean:,1\n", "--column v", "t,v,v_mul\na,1,2.0\nTotal,1,\nMean:,1,\n"),
+        ("Pixels\n100 200\n110 210\n", "", "Pixels\n200.0 400.0\n220.0 420.0\n"),
+        ("Title\n100,200,150\n", "", "Title\n200.0,400.0,300.0\n"),
+        ("Run 1\n0,500\n1,501\n", "--column 2", "Run 1\n0,500,1000.0\n1,501,1002.0\n"),
+        ("Run 1\nt v\n1 501\n", "--column 1 --header 2", "Run 1\nt v t_mul\n1 501 2.0\n"),
+        ("Rate,10\nt,v\n1,2\n2,3\n", "--column v", "Rate,10\nt,v,v_mul\n1,2,4.0\n2,3,6.0\n"),
+        ("t,v\nJan 1,NA\nJan 2,1.5\n", "--column 2", "t,v,v_mul\nJan 1,NA,\nJan 2,1.5,3.0\n"),
+        ("\"a\" \"b\"\n\"1\" 1.5 10\n", "--column a", "\"a\" \"b\" a_mul\n\"1\" 1.5 10 3.0\n"),
         ("t,v", "--column v", "t,v,v_mul\n"),
         ("# grid\n1;2,5\n3;\n", "", "# grid\n2,0;5,0\n6,0;nan\n"),
     ] {
@@ -99,6 +107,7 @@ fn an_ambiguous_file_names_the_flag_that_settles_it() {
         ("1,5\n2,25\n", "", "--delimiter comma", "2.0,10.0\n4.0,50.0\n"),
         ("t,v\na,\"1,234\"\n", "--column v", "--decimal point", "t,v,v_mul\na,\"1,234\",2468.0\n"),
         ("t;v\n0,5;1.234\n", "--column v", "--decimal comma", "t;v;v_mul\n0,5;1.234;2468,0\n"),
+        ("a;b\n1,5;1.125\n", "--column a,b", "--decimal comma", "a;b;a_mul;b_mul\n1,5;1.125;3,0;2250,0\n"),
         ("0,1\n1.5,2\n", "--column 1", "--header 1", "0,1,1_mul\n1.5,2,4.0\n"),
         ("Rate,100\nt,v\nx,2\n", "--column 2", "--header 2", "Rate,100\nt,v,v_mul\nx,2,4.0\n"),
     ] {
@@ -108,6 +117,18 @@ fn an_ambiguous_file_names_the_flag_that_settles_it() {
     let desk = Desk::new(&[("t.csv", b"t,temperature\n1,2,5\n2,3,5\n"), ("u.csv", b"t,temperature\n1,2\n")]);
     desk.fails("mean t.csv --size 3 --column temperature", 1, "has 2 fields, and the rows have 3");
     desk.fails("mean u.csv --size 3 --column Temprature", 1, "did you mean \"temperature\"");
+}
+
+#[test]
+fn a_guess_that_could_be_wrong_is_a_note() {
+    for (text, flag) in [
+        ("v\n1,5\n2,25\n", "--delimiter comma"),
+        ("v\tt\n1,234\ta\n", "--decimal point"),
+        ("v\tt\n1.234\ta\n9\tb\n", "--decimal comma"),
+    ] {
+        let (code, _, err) = Desk::new(&[("t.csv", text.as_bytes())]).run("mul t.csv --with 2 --column 1");
+        assert!(code == 0 && err.contains(flag), "{text:?}: {err}");
+    }
 }
 
 #[test]

@@ -35,7 +35,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("convolve", "cells.tif --weights '0,-1,0;-1,5,-1;0,-1,0' -o sharp.tif"),
     ("add", "log.csv --column temperature --with 273.15"),
     ("sub", "cells.tif --with 100 --dtype f32 -o signal.tif"),
-    ("mul", "cells.tif --with 0.05 then max --size 1 --dtype u8 -o small.png"),
+    ("mul", "cells.tif --with 0.05 then add --with 0 --dtype u8 -o small.png"),
     ("div", "cells.tif --with 4095 then gaussian --sigma 1 -o unit.npy"),
     ("iterate", "cells.tif --weights '0,.25,0;.25,0,.25;0,.25,0' --steps 50 -o smooth.npy"),
     ("heat", "--shape 21,21 --side 0:low=fixed:100 --tol 1e-9 -o plate.npy"),

@@ -75,12 +75,17 @@ pub fn check(shape: &[usize], axes: &Axes, dtype: Option<DType>) -> Result<()> {
         "PNG holds one image of up to 4 channels, and the result has shape {shape:?}; write it with -o FILE.tif or \
          -o FILE.npy, or see it with --preview"
     );
+    ensure!(
+        !(axes.has_samples() && !axes.alpha && matches!(shape, [_, _, 2 | 4])),
+        "PNG would take the last of these {} channels for alpha; write it with -o FILE.tif",
+        shape[2]
+    );
     ensure!(shape.iter().all(|len| (1..1 << 31).contains(len)), "PNG cannot hold an image of shape {shape:?}");
     match dtype {
         None | Some(DType::U8 | DType::U16) => Ok(()),
         Some(dtype) => Err(invalid!(
-            "PNG holds u8 or u16, and the result is {dtype}; values are never rescaled, so round them with --dtype u8 \
-             or --dtype u16, keep them with -o FILE.tif, or see them with --preview"
+            "PNG holds u8 or u16, and the result is {dtype}; values are never rescaled, so round them by ending with \
+             `then add --with 0 --dtype u8` (or u16), keep them with -o FILE.tif, or see them with --preview"
         )),
     }
 }

@@ -113,7 +113,12 @@ impl<'a> Chain<'a> {
         deliver: &mut Deliver,
     ) -> Result<(), Failure> {
         for (index, link) in self.links.iter().enumerate().skip(from) {
-            let wish = Wish { dtype: link.dtype, is_last: index + 1 == self.links.len(), nodata: self.nodata };
+            let wish = Wish {
+                dtype: link.dtype,
+                is_first: index == 0,
+                is_last: index + 1 == self.links.len(),
+                nodata: self.nodata,
+            };
             let (rank, meter) = (stage.array.shape().len(), Meter::new(format!("Computing {}", link.name)));
             let (next, loss) = match &link.request {
                 Request::Filter(windows) => {

@@ -156,6 +156,11 @@ impl Job<'_> {
         let first_row = result.start.first().copied().unwrap_or(0);
         let output = Output { cells: array.view(), axes, operation: self.chain.last_name(), first_row };
         target.write(out, |out, meter| output.write(format, about, out, meter))?;
+        if let Some(table) =
+            about.table().filter(|table| format == Format::Tsv && !table.dialect().delimited(format).has_tabs())
+        {
+            tell(format_args!("note: the result keeps the input's dialect, with {}", table.dialect()));
+        }
         if format == Format::Raw {
             tell(format_args!("note: the raw result is {} of shape {:?}", array.dtype(), array.shape()));
         }

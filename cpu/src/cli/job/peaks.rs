@@ -27,7 +27,7 @@ impl Peaks {
     pub fn find(stage: &Stage, maximum: Filter, above: Option<Scalar>) -> Result<Self, Failure> {
         let stage = stage.clone().unmarked()?;
         let joined = maximum.sizes(stage.array.shape())?.iter().map(|&size| size > 1).collect::<Vec<_>>();
-        let wish = Wish { dtype: Some(stage.array.dtype()), is_last: true, nodata: None };
+        let wish = Wish { dtype: Some(stage.array.dtype()), is_first: false, is_last: true, nodata: None };
         let highest = stage.clone().filter(maximum, wish)?.0;
         let shape = highest.array.shape();
         let cropped = (shape != stage.array.shape()).then(|| {

@@ -30,6 +30,7 @@ pub enum Term {
 #[derive(Clone, Copy)]
 pub struct Wish {
     pub dtype: Option<DType>,
+    pub is_first: bool,
     pub is_last: bool,
     /// The run's `--nodata`.
     pub nodata: Option<Scalar>,
@@ -117,7 +118,13 @@ impl Stage {
     pub fn filter(self, mut filter: Filter, wish: Wish) -> Result<(Self, Loss), Failure> {
         let due = wish.dtype.unwrap_or_else(|| filter.kind.default_dtype(self.due));
         let is_mask = matches!(filter.kind, Kind::Threshold(_));
-        filter.dtype = Some(if is_mask { due } else { self.working_type(due, wish, is_exact(&filter)) });
+        // A cell that is picked from a window equals the no-data value only if it is missing.
+        let picks = matches!(
+            filter.kind,
+            Kind::Window(Statistic::Min | Statistic::Max | Statistic::Median | Statistic::Percentile(_), _)
+        );
+        let keeps_marks = picks && is_exact(&filter) && due == self.array.dtype() && self.nodata.is_some();
+        filter.dtype = Some(if is_mask || keeps_marks { due } else { self.working_type(due, wish, is_exact(&filter)) });
         filter.nodata = self.nodata;
         let (shape, dtype) = filter.output(&*self.array)?;
         let mut array = Array::unwritten(self.array.device(), &shape, dtype)?;
@@ -152,17 +159,19 @@ impl Stage {
         let (shape, promoted) = arithmetic.output(typed(left.array.view(), left.due), as_due)?;
         let due = wish.dtype.unwrap_or(promoted);
         // The operands are converted before they are combined, which would round them too early.
+        let is_inexact = unrounded || left.is_unrounded() || (!wish.is_first && promoted.is_float());
         let dtype = match left.working_type(due, wish, true) {
-            dtype if (unrounded || left.is_unrounded()) && !dtype.is_float() => {
-                promote(left.array.dtype(), float_for(due))
-            }
+            dtype if is_inexact && !dtype.is_float() => promote(float_for(promoted), float_for(due)),
             dtype => dtype,
         };
         let arithmetic = Arithmetic { dtype: Some(dtype), nodata: left.nodata, ..arithmetic.clone() };
         let mut array = Array::unwritten(left.array.device(), &shape, dtype)?;
         let report = arithmetic.apply_into(&*left.array, operand, &mut array)?;
-        if !dtype.is_float() && (fractions || left.due.is_float()) {
-            tell(format_args!("warning: the operands were rounded to {dtype} before they were combined"));
+        if !dtype.is_float() && (fractions || promote(left.due, dtype) != dtype) {
+            tell(format_args!(
+                "warning: the operands became {dtype} before they were combined; to convert only the result, leave out \
+                 --dtype and end with `then add --with 0 --dtype {dtype}`"
+            ));
         }
         let next = Self { due, nodata: left.nodata.filter(|_| !dtype.is_float()), ..left.with(array) };
         drop((left, right));
@@ -196,7 +205,9 @@ impl Stage {
 
     /// Rounds and saturates the cells, or widens them.
     pub fn convert(&self, dtype: DType, nodata: Option<Scalar>) -> Result<(Self, Loss), Failure> {
-        let marks = nodata.filter(|_| !dtype.is_float());
+        // A value that the type cannot hold is missed only if there is a NaN, which is then an error.
+        let marks =
+            nodata.filter(|value| !dtype.is_float() && (self.nodata.is_some() || value.as_cell(dtype).is_some()));
         let mut array = Array::unwritten(self.array.device(), self.array.shape(), dtype)?;
         let copy = Arithmetic { nodata: marks.or(self.nodata), ..Arithmetic::copy() };
         let report = copy.apply_into(&*self.array, 0, &mut array)?;

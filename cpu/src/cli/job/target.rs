@@ -23,6 +23,11 @@ fn is_folder(path: &Path) -> bool {
         || path.as_os_str().as_encoded_bytes().last().is_some_and(|&last| std::path::is_separator(last.into()))
 }
 
+/// A name for the file that standard input may come from, where the system has one.
+fn behind(path: &Path) -> &Path {
+    if is_standard_stream(path) { Path::new("/dev/stdin") } else { path }
+}
+
 impl<'a> Target<'a> {
     /// `natural` is the results' format, if that is not the inputs'.
     pub fn all(inputs: &'a [PathBuf], run: &Run, natural: Option<Format>) -> Result<Vec<Self>, Failure> {
@@ -89,12 +94,12 @@ impl<'a> Target<'a> {
         self.path
             .as_deref()
             .zip(self.input)
-            .is_some_and(|(path, input)| path.is_file() && io::identity(path) == io::identity(input))
+            .is_some_and(|(path, input)| path.is_file() && io::identity(path) == io::identity(behind(input)))
     }
 
     /// Refuses to write one file twice, or over one that is read, or where it cannot be.
     pub fn check(targets: &[Self], operands: &[&Path], records: &[(&str, &Path)]) -> Result<(), Failure> {
-        let read = targets.iter().filter_map(|target| target.input).chain(operands.iter().copied());
+        let read = targets.iter().filter_map(|target| target.input).chain(operands.iter().copied()).map(behind);
         let mut taken: HashMap<PathBuf, (&Path, usize)> = HashMap::new();
         read.filter(|path| path.is_file()).for_each(|path| taken.entry(io::identity(path)).or_insert((path, 0)).1 += 1);
         let results = targets.iter().filter_map(|target| Some(("-o", target.path.as_deref()?, target.is_in_place())));

@@ -53,6 +53,10 @@ impl Dialect {
         if self.utf16.is_some() { "\u{feff}" } else { "" }
     }
 
+    pub fn has_tabs(&self) -> bool {
+        self.delimiter == b'\t'
+    }
+
     pub fn delimit(&self, out: &mut Vec<u8>) {
         out.push(self.delimiter);
     }

@@ -5,7 +5,9 @@
 
 mod blocks;
 mod columns;
+mod decimal;
 mod dialect;
+mod header;
 mod number;
 mod read;
 mod records;

@@ -3,8 +3,8 @@
 use super::blocks::{Block, MOST_LINE_BYTES, batch_len, line_at, read_block};
 use super::number::{Sort, decode};
 use super::records::{OpenQuote, Records, count_breaks};
-use super::survey::{self, Kind, Survey};
-use super::{Options, Table};
+use super::survey::{Kind, Survey};
+use super::{Options, Table, decimal};
 use crate::error::{ensure, invalid};
 use crate::io::input::Kept;
 use crate::io::source::Source;
@@ -16,7 +16,8 @@ use rayon::prelude::*;
 /// The survey sees this much, and more if that is under `HEAD_LINES`.
 const HEAD_BYTES: usize = 256 << 10;
 const HEAD_LINES: usize = 4;
-/// Labels of a last row that sums up the others, in any case.
+const LABEL_FIELDS: usize = 3;
+/// Labels of last rows that sum up the others, in any case. They are looked for in the first few fields.
 const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 
 /// What is wrong with the record at an offset.
@@ -39,7 +40,9 @@ struct Found {
     end: u64,
     /// The offset of the first row that has only delimiters.
     first_empty: Option<u64>,
-    /// For the first row that is labelled as a total: its offset, and the values up to its end.
+    /// The values up to the last row that is neither empty nor a total.
+    measured: usize,
+    /// For the first row that is labelled as a total: its offset, and the values before it.
     first_total: Option<(u64, usize)>,
 }
 
@@ -55,7 +58,8 @@ pub(in crate::io) fn read(source: Source, options: &Options, device: &Device, me
         // The first lines may have held no fraction, or none that told the decimal mark.
         let style = match &flaw {
             Flaw::Cell(_, cell) if !survey.style.settled && Sort::of(cell).is_number() => {
-                survey::style(&[(line, cell), (line, b"0")], survey.mark_elsewhere, survey.dialect.delimiter)?
+                let cells = [(line, &cell[..], Sort::of(cell)), (line, b"0", Sort::Whole)];
+                decimal::of_cells(&cells, survey.mark_elsewhere, survey.dialect.delimiter, &mut survey.notes)?
             }
             _ => Err(explain(line, &flaw, &survey))?,
         };
@@ -68,9 +72,12 @@ pub(in crate::io) fn read(source: Source, options: &Options, device: &Device, me
         let (fate, other) = if skipped { ("skipped", "missing") } else { ("read as missing values", "skip") };
         notes.push(format!("empty rows such as line {line} are {fate}; --empty-rows {other} changes that"));
     }
-    if let Some((offset, _)) = found.first_total.filter(|total| total.1 == found.kept && found.kept > width) {
-        notes.push(format!("line {} is labelled as a total, and is left out", line_at(&mut source, offset)?));
-        found.kept -= width;
+    if let Some((offset, _)) = found.first_total.filter(|total| (1..=total.1).contains(&found.measured)) {
+        notes.push(format!(
+            "from line {} on, the rows are labelled as totals, and are left out",
+            line_at(&mut source, offset)?
+        ));
+        found.kept = found.measured;
     }
     found.values.truncate(found.kept);
     let rows = found.kept / width;
@@ -150,6 +157,7 @@ fn scan(source: &mut Source, survey: &Survey, meter: &Meter) -> Result<Result<(F
             });
             all.kept = if found.kept > 0 { before + found.kept } else { all.kept };
             (all.end, all.first_empty) = (all.end.max(found.end), all.first_empty.or(found.first_empty));
+            all.measured = if found.measured > 0 { before + found.measured } else { all.measured };
             all.first_total = all.first_total.or(found.first_total.map(|(offset, len)| (offset, before + len)));
             // The values are held twice while they are uploaded.
             host::check_fits((before + more) as u128 * 16)?;
@@ -176,9 +184,10 @@ fn parse(start: u64, text: &[u8], survey: &Survey) -> Result<Found, Fault> {
                     .push(survey.style.parse(cell).ok_or_else(|| Fault(offset, Flaw::Cell(column, cell.into())))?);
             }
             found.kept = found.values.len();
-            let label = records.field(0).strip_suffix(b":").unwrap_or(records.field(0));
-            if TOTALS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label)) {
-                found.first_total = found.first_total.or(Some((offset, found.kept)));
+            if records.fields().take(LABEL_FIELDS).any(is_total) {
+                found.first_total = found.first_total.or(Some((offset, found.kept - survey.chosen.len())));
+            } else {
+                found.measured = found.kept;
             }
         } else if survey.is_row(kind) {
             found.values.extend(survey.chosen.iter().map(|_| f64::NAN));
@@ -190,6 +199,12 @@ fn parse(start: u64, text: &[u8], survey: &Survey) -> Result<Found, Fault> {
         }
     }
     Ok(found)
+}
+
+fn is_total(field: &[u8]) -> bool {
+    let label = field.strip_suffix(b":").unwrap_or(field);
+    label.first().is_some_and(u8::is_ascii_alphabetic)
+        && TOTALS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label))
 }
 
 fn explain(line: usize, flaw: &Flaw, survey: &Survey) -> crate::Error {

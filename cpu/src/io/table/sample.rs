@@ -68,6 +68,8 @@ pub struct Sample {
     pub filled: usize,
     /// The line where a quote opens for good.
     pub open_quote: Option<usize>,
+    /// A doubt about the delimiter.
+    pub note: Option<String>,
 }
 
 impl Sample {
@@ -86,16 +88,11 @@ impl Sample {
         let mut samples: Vec<Self> = DELIMITERS.map(cut).into();
         let single = samples.pop().expect("there are delimiters");
         samples.retain(Self::is_plausible);
-        let is_one_column = single.is_all_numbers();
-        let pairs =
-            |sample: &Self| sample.delimiter == b',' && sample.rows().all(|row| !row.sorts.contains(&Sort::Text));
-        if is_one_column && samples.iter().any(pairs) && samples.iter().chain([&single]).all(|one| !one.is_headed()) {
-            return single.settle_pairs(cut(b','), options);
+        let best = |samples: Vec<Self>| samples.into_iter().rev().max_by_key(|sample| sample.merit(options));
+        match best(samples) {
+            Some(several) if single.is_all_numbers() => single.or_several(several, options),
+            several => Ok(several.unwrap_or(single)),
         }
-        if is_one_column || samples.is_empty() {
-            samples.push(single);
-        }
-        Ok(samples.into_iter().rev().max_by_key(|sample| sample.merit(options)).expect("there is one at least"))
     }
 
     fn new(head: &[u8], start: usize, mut number: usize, delimiter: u8, options: &Options) -> Self {
@@ -115,7 +112,7 @@ impl Sample {
             (*numbers, *count) = (*numbers || line.has_numbers(), *count + 1);
         }
         let width = votes.into_iter().max_by_key(|vote| vote.1).map_or(1, |vote| vote.0);
-        let mut sample = Self { delimiter, lines, width, filled: 0, open_quote };
+        let mut sample = Self { delimiter, lines, width, filled: 0, open_quote, note: None };
         sample.filled = sample.rows().map(Line::filled).max().unwrap_or(width);
         sample
     }
@@ -150,9 +147,12 @@ impl Sample {
         !body.is_empty() && 10 * body.iter().filter(|line| line.sorts.contains(&Sort::Text)).count() <= body.len()
     }
 
+    /// Whether words for each column stand right above a row.
     fn is_headed(&self) -> bool {
-        let mut above = self.lines.iter().take_while(|line| !line.has_numbers());
-        above.any(|line| self.fits(line) && line.sorts.contains(&Sort::Text) && !(line.hashed && self.width == 1))
+        let is_header = |line: &Line| line.is_wordy() && !(line.hashed && self.width == 1);
+        self.lines
+            .windows(2)
+            .any(|pair| is_header(&pair[0]) && !pair[1].is_wordy() && pair.iter().all(|line| self.fits(line)))
     }
 
     /// A wrong delimiter leaves numbers joined to their neighbours, or cuts the header and the rows differently.
@@ -163,23 +163,30 @@ impl Sample {
         (named, digits > 0, self.is_headed(), digits)
     }
 
-    /// Chooses between one column of decimal commas, which is `self`, and two of whole numbers.
-    fn settle_pairs(self, pairs: Self, options: &Options) -> Result<Self> {
-        let ragged = pairs.lines.iter().any(|line| line.has_numbers() && line.cells.len() != pairs.width);
-        let zero_first = pairs.rows().any(|row| row.cells[1].len() > 1 && row.cells[1].starts_with(b"0"));
-        let unfit = self.lines.iter().any(|line| !line.hashed && line.sorts == [Sort::Text]);
+    /// Chooses between one column, which is `self`, and several: `1,5` and `1 500` may each be one number or two.
+    fn or_several(mut self, several: Self, options: &Options) -> Result<Self> {
+        let names = |sample: &Self| sample.named_header(options).is_some_and(|index| sample.fits(&sample.lines[index]));
+        let mut numbered = self.lines.iter().skip_while(|line| !line.has_numbers());
+        let unfit = numbered.any(|line| !line.hashed && line.sorts == [Sort::Text]);
+        let mut numbers = several.lines.iter().filter(|line| line.has_numbers() && !line.sorts.contains(&Sort::Text));
+        let ragged = numbers.any(|line| line.cells.len() != several.width);
+        let pairs = several.delimiter == b',' && several.width == 2;
         let second = options.columns.iter().any(|column| column.trim() != "1");
-        if options.decimal == Some(Mark::Point) || (options.decimal.is_none() && (second || unfit)) {
-            return Ok(pairs);
-        }
-        if let Some(row) = self.rows().find(|row| row.cells[0].contains(&b',')) {
-            ensure!(
-                options.decimal.is_some() || ragged || zero_first,
-                "line {}: {:?} may be several numbers or one; settle it with --delimiter comma or --decimal comma",
-                row.number,
-                decode(&row.cells[0])
-            );
-        }
-        Ok(self)
+        let is_single = match options.decimal {
+            _ if names(&several) || names(&self) => !names(&several),
+            _ if several.is_headed() => false,
+            Some(mark) if pairs => mark == Mark::Comma,
+            _ if second || unfit => false,
+            _ if ragged || !pairs => ragged,
+            _ if several.rows().any(|row| row.cells[1].len() > 1 && row.cells[1].starts_with(b"0")) => true,
+            _ => {
+                let Some(row) = self.rows().find(|row| row.cells[0].contains(&b',')) else { return Ok(self) };
+                let doubt = format!("line {}: {:?} may be two numbers or one", row.number, decode(&row.cells[0]));
+                ensure!(self.is_headed(), "{doubt}; settle it with --delimiter comma or --decimal comma");
+                self.note = Some(format!("{doubt}, and is read as one; --delimiter comma makes it two"));
+                true
+            }
+        };
+        Ok(if is_single { self } else { several })
     }
 }

@@ -1,9 +1,10 @@
 //! Works out from a table's first lines where its header and rows are, and how its numbers are spelt.
 
-use super::number::{Mark, Sort, Style, decode};
-use super::records::{NO_DELIMITER, Records};
+use super::header::{find_header, numeric_columns};
+use super::number::{Mark, Sort, Style};
+use super::records::Records;
 use super::sample::{Line, Sample};
-use super::{Dialect, Header, Options, columns};
+use super::{Dialect, Header, Options, columns, decimal};
 use crate::Result;
 use crate::error::{ensure, invalid};
 
@@ -12,7 +13,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub struct Survey {
     pub dialect: Dialect,
     pub style: Style,
-    /// What the other columns say of the decimal mark.
+    /// What the first rows say of the decimal mark, in any column.
     pub mark_elsewhere: Option<Mark>,
     /// All the text before the first row.
     pub prelude: Vec<u8>,
@@ -52,8 +53,15 @@ impl Survey {
         }
         ensure!(sample.lines.iter().any(|line| !line.hashed), "the file is empty, or holds only comments");
         let numeric = numeric_columns(&sample);
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(sample.note.take());
         let (header, body) = find_header(&sample, &numeric, options, &mut notes)?;
+        // R quotes its names, and gives none to the first column, which holds the rows' own.
+        if let Some([line, row]) = header.and_then(|index| sample.lines.get_mut(index..index + 2))
+            && line.cells.len() + 1 == row.cells.len()
+            && [line.span.start, row.span.start].iter().all(|&start| head[start] == b'"')
+        {
+            line.cells.insert(0, Vec::new());
+        }
 
         let names = header.map_or(Vec::new(), |index| sample.lines[index].names());
         let (width, filled) = (sample.width, sample.filled);
@@ -70,24 +78,25 @@ impl Survey {
         let all_numbers =
             (0..filled).all(|column| numeric[column] || sample.rows().all(|row| row.sorts[column] != Sort::Text));
         let is_grid = header.is_none() && options.columns.is_empty() && filled > 1 && all_numbers;
+        // A column with nothing in its first rows may have numbers further down.
+        let is_void = |column: usize| sample.rows().all(|row| row.sorts.get(column) == Some(&Sort::Missing));
         let chosen = match () {
             _ if !options.columns.is_empty() => columns::choose(&options.columns, &names, least_fields)?,
             _ if is_grid || least_fields == 1 => (0..least_fields).collect(),
             _ if options.every_column && numeric.contains(&true) => {
-                (0..width).filter(|&index| numeric[index]).collect()
+                (0..least_fields).filter(|&index| numeric.get(index) == Some(&true) || is_void(index)).collect()
             }
             _ if header.is_none() => Err(invalid!("the table has {filled} columns; choose by number with --column"))?,
             _ => Err(invalid!("the table has the columns {}; choose one with --column", columns::list(&names)))?,
         };
 
-        let rows = sample.lines[body..].iter().filter(|line| line.has_numbers() && sample.fits(line));
-        let cells = rows.flat_map(|row| (0..row.cells.len()).map(move |column| (row, column)));
-        let is_chosen: Vec<bool> = (0..width).map(|column| is_grid || chosen.contains(&column)).collect();
-        let (own, others): (Vec<_>, Vec<_>) = cells.partition(|&(_, column)| is_chosen.get(column) == Some(&true));
-        let mark_elsewhere = sure_mark(others.iter().map(|&(row, column)| row.sorts[column]));
-        let own: Vec<_> = own.iter().map(|&(row, column)| (row.number, &row.cells[column][..])).collect();
-        let style =
-            options.decimal.map_or_else(|| style(&own, mark_elsewhere, sample.delimiter), |mark| Ok(mark.settled()))?;
+        let rows: Vec<&Line> =
+            sample.lines[body..].iter().filter(|line| line.has_numbers() && sample.fits(line)).collect();
+        let mark_elsewhere = decimal::sure_mark(rows.iter().flat_map(|row| row.sorts.iter().copied()));
+        let style = match options.decimal {
+            Some(mark) => mark.settled(),
+            None => decimal::of_columns(&rows, &chosen, mark_elsewhere, sample.delimiter, &mut notes)?,
+        };
 
         let first = &sample.lines[0];
         let ending = Some(&head[first.span.end..first.next]).filter(|ending| !ending.is_empty()).unwrap_or(b"\n");
@@ -146,103 +155,4 @@ impl Survey {
             Kind::Comment => false,
         }
     }
-}
-
-/// The columns in which numbers are at least as common as text.
-fn numeric_columns(sample: &Sample) -> Vec<bool> {
-    let count = |column: usize, test: fn(Sort) -> bool| sample.rows().filter(|row| test(row.sorts[column])).count();
-    (0..sample.width)
-        .map(|column| count(column, Sort::is_number) >= count(column, |sort| sort == Sort::Text).max(1))
-        .collect()
-}
-
-/// The indices of the header, if there is one, and of the first line of the rows.
-fn find_header(
-    sample: &Sample,
-    numeric: &[bool],
-    options: &Options,
-    notes: &mut Vec<String>,
-) -> Result<(Option<usize>, usize)> {
-    let lines = &sample.lines;
-    let has_words = |line: &Line| line.sorts.iter().zip(numeric).any(|(&sort, &numeric)| numeric && sort == Sort::Text);
-    let first_row = lines.iter().position(|line| line.has_numbers() && sample.fits(line) && !has_words(line));
-    let above = &lines[..first_row.unwrap_or(1)];
-    let last_above = |test: &dyn Fn(&Line) -> bool| above.iter().rposition(|line| sample.fits(line) && test(line));
-    let stated = match options.header {
-        Some(Header::Line(_)) => Some(Some(0)),
-        Some(Header::None) => Some(None),
-        None => sample.named_header(options).map(Some),
-    };
-    let header = stated.unwrap_or_else(|| {
-        last_above(&|line| !line.hashed && line.is_wordy())
-            .or_else(|| last_above(&|line| !line.hashed && line.sorts.contains(&Sort::Text)))
-            .or_else(|| {
-                last_above(&|line| line.is_wordy())
-                    .filter(|index| index + 1 == above.len() && !options.columns.is_empty())
-            })
-    });
-
-    let Some(header) = header else {
-        // Numbers in a line of the wrong width are a fault, and no title.
-        let is_title = |line: &Line| line.hashed || line.filled() == 0 || line.sorts.contains(&Sort::Text);
-        let body = above.iter().position(|line| !is_title(line)).or(first_row).unwrap_or(0);
-        let (first, number) = (&lines[body], lines[body].number);
-        if options.header.is_none() {
-            let labels = first.cells.iter().skip(usize::from(first.cells[0].is_empty()));
-            let counts = labels.zip(0..).all(|(cell, index)| *cell == index.to_string().as_bytes());
-            let fractions = sample.rows().any(|row| row.sorts.iter().any(|sort| matches!(sort, Sort::Sure(_))));
-            ensure!(
-                !(counts && fractions && first.cells.len() > 1),
-                "line {number} counts from 0, as pandas names columns; settle it with --header {number} or --header none"
-            );
-            let which = if number == 1 { "the first line".into() } else { format!("line {number}") };
-            notes.push(format!("{which} is read as data; if it is a header, give --header {number}"));
-        }
-        return Ok((None, body));
-    };
-    let (line, number) = (&lines[header], lines[header].number);
-    let has_rival = lines[..header].iter().any(|rival| !rival.hashed && rival.filled() == line.filled());
-    if stated.is_none() && (has_rival || !line.is_wordy()) {
-        notes.push(format!("line {number} is read as the header; --header chooses another line, or none"));
-    }
-    // Where rows have labels, one with neither a label nor a number is no row.
-    let is_bare = |line: &Line| !numeric[0] && line.filled() > 0 && line.cells[0].is_empty() && !line.has_numbers();
-    let is_units =
-        |line: &Line| sample.width > 1 && !line.hashed && (is_bare(line) || (line.is_wordy() && has_words(line)));
-    let units = lines[header + 1..].iter().take(2).take_while(|line| is_units(line) && sample.fits(line)).count();
-    notes.extend(lines[header + 1..][..units].iter().map(|line| format!("line {} is read as units", line.number)));
-    Ok((Some(header), header + 1 + units))
-}
-
-fn sure_mark(mut sorts: impl Iterator<Item = Sort>) -> Option<Mark> {
-    sorts.find_map(|sort| if let Sort::Sure(mark) = sort { Some(mark) } else { None })
-}
-
-/// The decimal mark, from some cells of the chosen columns and their lines' numbers.
-pub fn style(cells: &[(usize, &[u8])], elsewhere: Option<Mark>, delimiter: u8) -> Result<Style> {
-    let sorts = || cells.iter().map(|cell| Sort::of(cell.1));
-    if let Some(mark) = sure_mark(sorts()) {
-        return Ok(mark.settled());
-    }
-    let unsure = sorts()
-        .zip(cells)
-        .find_map(|(sort, cell)| if let Sort::Unsure(mark) = sort { Some((mark, cell)) } else { None });
-    let Some((mark, &(line, cell))) = unsure else {
-        return Ok(Style { mark: elsewhere.unwrap_or_default(), settled: false });
-    };
-    // A column with three decimals throughout has no whole numbers, and one of counts has.
-    let like_counts = sorts().any(|sort| sort == Sort::Whole);
-    let is_decimal = match (elsewhere, mark) {
-        (Some(elsewhere), _) => elsewhere == mark,
-        (None, Mark::Point) => !(delimiter == b';' && like_counts),
-        (None, Mark::Comma) => delimiter == b';' || (delimiter != b',' && delimiter != NO_DELIMITER && !like_counts),
-    };
-    ensure!(
-        is_decimal,
-        "line {line}: the {} in {:?} may be a decimal mark or group thousands; settle it with --decimal point or \
-         --decimal comma",
-        mark.name(),
-        decode(cell)
-    );
-    Ok(Style { mark, settled: false })
 }

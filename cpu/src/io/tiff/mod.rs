@@ -79,10 +79,24 @@ pub fn read(source: Source, wanted: Option<&str>, device: &Device, meter: &Meter
     let first = &pages[stack.pages[0]];
     let encoding = first.encoding()?;
     let (mut shape, mut axes) = Axes::of_images(&stack.axes, first.size, first.has_alpha());
-    if let (Metadata::None, Some(stated)) = (&metadata, shaped::read(&description, first, stack.pages.len())) {
-        (shape, axes) = stated;
+    let mut images = stack.axes.iter().fold(1usize, |images, axis| images.saturating_mul(axis.1));
+    match shaped::read(&description, first) {
+        Some(stated) if stated.images == images || stated.truncated => {
+            (shape, axes, images) = (stated.shape, stated.axes, stated.images)
+        }
+        Some(stated) => {
+            notes.push(format!("its description names {} pages, so its {images} are read as one stack", stated.images))
+        }
+        None => {}
     }
-    let images = stack.axes.iter().fold(1usize, |images, axis| images.saturating_mul(axis.1));
+    if first.planar {
+        notes.push(format!(
+            "its {} planes are stored as colours, so they are filtered alone, as the last axis",
+            first.size[2]
+        ));
+    } else if axes.alpha {
+        notes.push("its last sample is alpha, which is not filtered".into());
+    }
     let array = if images == stack.pages.len() {
         check_pages(&pages, &stack.pages, file.len)?;
         check_claim(&shape, encoding.dtype, file.len, first.ratio()?)?;
@@ -94,7 +108,7 @@ pub fn read(source: Source, wanted: Option<&str>, device: &Device, meter: &Meter
         let held = file.len.saturating_sub(first.data.start);
         ensure!(
             stack.pages.len() == 1 && first.is_bare() && encoding.bytes_of(&shape)? <= held,
-            "the file is cut short: its ImageJ metadata names {images} images, and it holds {} pages",
+            "the file is cut short: its metadata names {images} images, and it holds {} pages",
             stack.pages.len()
         );
         let encoding = super::Encoding { big_endian: file.is_big_endian(), ..encoding };

@@ -9,7 +9,7 @@ use crate::{DType, Result};
 use roxmltree::{Document, Node};
 
 pub fn is_announced(description: &str) -> bool {
-    description.trim_end().ends_with("OME>")
+    description.trim_start_matches(['\u{feff}', ' ', '\n']).starts_with('<') && description.contains("OME>")
 }
 
 fn parse(xml: &str) -> Result<Document<'_>> {
@@ -102,7 +102,6 @@ pub fn update(xml: &str, image: usize, shape: &[usize], axes: &Axes, dtype: DTyp
             ("PixelType", name.clone()),
             ("SignificantBits", (dtype.bytes() * 8).to_string()),
             ("BigEndian", BIG_ENDIAN_HOST.to_string()),
-            ("Interleaved", axes.has_samples().to_string()),
         ];
         let facts = facts.into_iter().map(|(key, value)| (key.to_string(), value));
         for (key, value) in facts.chain(sizes.map(|(key, len)| (key, len.to_string()))) {

@@ -37,6 +37,7 @@ pub struct Page {
 pub struct Looks {
     pub dtype: DType,
     pub samples: usize,
+    pub planar: bool,
     pub photometric: Photometric,
     pub extra_samples: Vec<u16>,
     pub colour_map: Option<Vec<u16>>,
@@ -87,8 +88,10 @@ impl Page {
         self.compression == CompressionMethod::None && self.bits >= 8 && !self.planar
     }
 
+    /// Separate samples are never taken for alpha, since `tifffile` stores a plain stack of four images so.
     pub fn has_alpha(&self) -> bool {
         match self.extra_samples[..] {
+            _ if self.planar => false,
             [] => self.photometric == Photometric::RGB && self.size[2] == 4,
             [.., last] => last != 0 && self.size[2] > 1,
         }
@@ -170,6 +173,7 @@ impl File {
         Ok(Looks {
             dtype: page.encoding()?.dtype,
             samples: page.size[2],
+            planar: page.planar,
             photometric: page.photometric,
             extra_samples: page.extra_samples.clone(),
             colour_map: self.decoder.get_tag_u16_vec(Tag::ColorMap).ok().filter(|_| page.bits >= 8),

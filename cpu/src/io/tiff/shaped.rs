@@ -4,35 +4,54 @@ use super::page::Page;
 use crate::io::Axes;
 use serde_json::{Value, json};
 
-/// The shape and axes, if the description fits `count` such pages.
-pub fn read(description: &str, page: &Page, count: usize) -> Option<(Vec<usize>, Axes)> {
+/// The letter of an axis that stands for nothing known.
+const UNKNOWN: &str = "Q";
+
+pub struct Stated {
+    pub shape: Vec<usize>,
+    pub axes: Axes,
+    /// How many such pages that makes.
+    pub images: usize,
+    /// Only the first image has a directory, and the others follow it.
+    pub truncated: bool,
+}
+
+pub fn read(description: &str, page: &Page) -> Option<Stated> {
     let facts: Value = serde_json::from_str(description).ok()?;
     let mut shape: Vec<usize> = serde_json::from_value(facts["shape"].clone()).ok()?;
     let cells = |shape: &[usize]| shape.iter().try_fold(1usize, |cells, &len| cells.checked_mul(len));
-    if cells(&shape)? != cells(&page.size)?.checked_mul(count)? {
-        return None;
-    }
+    let (all, each) = (cells(&shape)?, cells(&page.size)?);
     let stated = facts["axes"].as_str().filter(|text| text.len() == shape.len() && text.is_ascii());
     let own = &page.size[..if page.size[2] > 1 { 3 } else { 2 }];
     // Separate samples are stated before the rows, and we read them after the columns.
     if let (true, Some(start)) = (page.planar, shape.len().checked_sub(3)) {
         shape[start..].rotate_left(1);
     }
-    let letters = match shape.strip_suffix(own) {
-        Some(stack) => {
-            let before = stated.map_or("Q".repeat(stack.len()), |text| text[..stack.len()].into());
-            before + &"YXS"[..own.len()]
+    let letters = match (stated, shape.strip_suffix(own)) {
+        (Some(text), _) if text == UNKNOWN.repeat(shape.len()) && !page.planar => String::new(),
+        (Some(text), _) if page.size[2] == 1 => text.into(),
+        (_, Some(stack)) => {
+            stated.map_or(UNKNOWN.repeat(stack.len()), |text| text[..stack.len()].into()) + &"YXS"[..own.len()]
         }
-        None if page.size[2] > 1 => return None,
-        None => stated.unwrap_or_default().into(),
+        _ if page.size[2] > 1 => return None,
+        _ => String::new(),
     };
-    Some((shape, Axes { letters, alpha: page.has_alpha() }))
+    let axes = Axes { alpha: page.has_alpha() && letters.ends_with('S'), letters };
+    (all > 0 && all % each == 0).then(|| Stated {
+        shape,
+        axes,
+        images: all / each,
+        truncated: facts["truncated"] == true,
+    })
 }
 
-pub fn write(shape: &[usize], axes: &Axes) -> String {
-    match &axes.letters[..] {
-        "" => json!({ "shape": shape }),
-        letters => json!({ "shape": shape, "axes": letters }),
+pub fn write(shape: &[usize], axes: &Axes, planar: bool) -> String {
+    let mut letters =
+        if axes.letters.is_empty() { UNKNOWN.repeat(shape.len()) } else { axes.letters.clone() }.into_bytes();
+    let mut shape = shape.to_vec();
+    if let (true, Some(start)) = (planar, shape.len().checked_sub(3)) {
+        shape[start..].rotate_right(1);
+        letters[start..].rotate_right(1);
     }
-    .to_string()
+    json!({ "shape": shape, "axes": String::from_utf8_lossy(&letters) }).to_string()
 }

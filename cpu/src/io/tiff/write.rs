@@ -24,6 +24,8 @@ struct Pages<'a> {
     size: [usize; 3],
     dtype: DType,
     alpha: bool,
+    /// Each sample has strips of its own.
+    planar: bool,
     description: Vec<u8>,
     kept: &'a Kept,
 }
@@ -38,6 +40,7 @@ pub fn write(result: &Output, kept: &Kept, out: &mut dyn Write, meter: &Meter) -
         !shape.contains(&0) && rows.max(columns) <= u32::MAX as usize && samples <= u16::MAX.into(),
         "TIFF cannot hold an array of shape {shape:?}; write it with -o FILE.npy"
     );
+    let planar = axes.has_samples() && shape.len() > 2 && kept.looks.as_ref().is_some_and(|looks| looks.planar);
     let description = match &kept.metadata {
         Metadata::ImageJ(text) if !axes.letters.is_empty() => {
             encoding_rs::WINDOWS_1252.encode(&imagej::update(text, shape, axes, count)).0.into()
@@ -45,9 +48,9 @@ pub fn write(result: &Output, kept: &Kept, out: &mut dyn Write, meter: &Meter) -
         Metadata::Ome(xml, image) if !axes.letters.is_empty() => {
             ome::update(xml, *image, shape, axes, dtype, count)?.into()
         }
-        _ => shaped::write(shape, axes).into(),
+        _ => shaped::write(shape, axes, planar).into(),
     };
-    let pages = Pages { count, size: [rows, columns, samples], dtype, alpha: axes.alpha, description, kept };
+    let pages = Pages { count, size: [rows, columns, samples], dtype, alpha: axes.alpha, planar, description, kept };
 
     // The directories are as long wherever the cells start, so a first draft tells where that is.
     let start = pages.directories::<TiffKindBig>(0)?.len();
@@ -56,14 +59,19 @@ pub fn write(result: &Output, kept: &Kept, out: &mut dyn Write, meter: &Meter) -
         false => pages.directories::<TiffKindBig>(start)?,
     };
     out.write_all(&head)?;
-    raw::write(result.cells, BIG_ENDIAN_HOST, out, meter)
+    let mut order: Vec<usize> = (0..shape.len()).collect();
+    if planar {
+        order[shape.len() - 3..].rotate_right(1);
+    }
+    raw::write(result.cells.permute(&order)?, BIG_ENDIAN_HOST, out, meter)
 }
 
 impl Pages<'_> {
     /// All that comes before the cells, if they start at byte `start`.
     fn directories<K: TiffKind>(&self, mut start: usize) -> TiffResult<Vec<u8>> {
         let ([rows, columns, samples], dtype) = (self.size, self.dtype);
-        let row_bytes = columns * samples * dtype.bytes();
+        let planes = if self.planar { samples } else { 1 };
+        let row_bytes = columns * samples / planes * dtype.bytes();
         let strip_rows = (STRIP_BYTES / row_bytes).clamp(1, rows);
         let looks = self.kept.looks.as_ref().filter(|looks| looks.samples == samples);
         let colour_map = looks.filter(|looks| looks.dtype == dtype).and_then(|looks| looks.colour_map.as_ref());
@@ -92,7 +100,8 @@ impl Pages<'_> {
                 tags.write_data(&[0u8][..text.len() % 2])?;
             }
             let (mut starts, mut lengths) = (Vec::new(), Vec::new());
-            for bytes in (0..rows).step_by(strip_rows).map(|row| strip_rows.min(rows - row) * row_bytes) {
+            for row in (0..planes).flat_map(|_| (0..rows).step_by(strip_rows)) {
+                let bytes = strip_rows.min(rows - row) * row_bytes;
                 starts.push(K::convert_offset(start as u64)?);
                 lengths.push(K::convert_offset(bytes as u64)?);
                 start += bytes;
@@ -106,6 +115,7 @@ impl Pages<'_> {
             tags.write_tag(Tag::SamplesPerPixel, samples as u16)?;
             tags.write_tag(Tag::RowsPerStrip, strip_rows as u32)?;
             tags.write_tag(Tag::StripByteCounts, K::convert_slice(&lengths))?;
+            tags.write_tag(Tag::PlanarConfiguration, 1 + u16::from(self.planar))?;
             tags.write_tag(Tag::SampleFormat, &vec![sample_format; samples][..])?;
             if !extra_samples.is_empty() {
                 tags.write_tag(Tag::ExtraSamples, &extra_samples[..])?;

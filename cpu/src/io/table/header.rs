@@ -1,0 +1,80 @@
+//! Tells a table's header from its titles, its units and its rows.
+
+use super::number::Sort;
+use super::sample::{Line, Sample};
+use super::{Header, Options};
+use crate::Result;
+use crate::error::ensure;
+
+/// The columns in which numbers are at least as common as text.
+pub fn numeric_columns(sample: &Sample) -> Vec<bool> {
+    let count = |column: usize, test: fn(Sort) -> bool| sample.rows().filter(|row| test(row.sorts[column])).count();
+    (0..sample.width)
+        .map(|column| count(column, Sort::is_number) >= count(column, |sort| sort == Sort::Text).max(1))
+        .collect()
+}
+
+/// The indices of the header, if there is one, and of the first line of the rows.
+pub fn find_header(
+    sample: &Sample,
+    numeric: &[bool],
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<(Option<usize>, usize)> {
+    let lines = &sample.lines;
+    let has_words = |line: &Line| line.sorts.iter().zip(numeric).any(|(&sort, &numeric)| numeric && sort == Sort::Text);
+    let first_row = lines.iter().position(|line| line.has_numbers() && sample.fits(line) && !has_words(line));
+    let above = &lines[..first_row.unwrap_or(1)];
+    let last_above = |test: &dyn Fn(&Line) -> bool| above.iter().rposition(|line| sample.fits(line) && test(line));
+    let stated = match options.header {
+        Some(Header::Line(_)) => Some(Some(0)),
+        Some(Header::None) => Some(None),
+        None => sample.named_header(options).map(Some),
+    };
+    // A label beside missing values is a row.
+    let has_names = |line: &Line| has_words(line) || (first_row.is_none() && line.sorts.contains(&Sort::Text));
+    let header = stated.unwrap_or_else(|| {
+        last_above(&|line| !line.hashed && line.is_wordy() && has_names(line))
+            .or_else(|| last_above(&|line| !line.hashed && has_names(line)))
+            .or_else(|| {
+                last_above(&|line| line.is_wordy())
+                    .filter(|index| index + 1 == above.len() && !options.columns.is_empty())
+            })
+    });
+
+    let Some(header) = header else {
+        // Numbers in a line of the wrong width are a fault, and no title.
+        let is_title = |line: &Line| {
+            line.hashed
+                || line.filled() == 0
+                || has_names(line)
+                || (line.sorts.contains(&Sort::Text) && !sample.fits(line))
+        };
+        let body = above.iter().position(|line| !is_title(line)).or(first_row).unwrap_or(0);
+        let (first, number) = (&lines[body], lines[body].number);
+        if options.header.is_none() {
+            let labels = first.cells.iter().skip(usize::from(first.cells[0].is_empty()));
+            let counts = labels.zip(0..).all(|(cell, index)| *cell == index.to_string().as_bytes());
+            let fractions = sample.rows().any(|row| row.sorts.iter().any(|sort| matches!(sort, Sort::Sure(_))));
+            ensure!(
+                !(counts && fractions && first.cells.len() > 1),
+                "line {number} counts from 0, as pandas names columns; settle it with --header {number} or --header none"
+            );
+            let which = if number == 1 { "the first line".into() } else { format!("line {number}") };
+            notes.push(format!("{which} is read as data; if it is a header, give --header {number}"));
+        }
+        return Ok((None, body));
+    };
+    let (line, number) = (&lines[header], lines[header].number);
+    let has_rival = lines[..header].iter().any(|rival| !rival.hashed && rival.filled() == line.filled());
+    if stated.is_none() && (has_rival || !line.is_wordy()) {
+        notes.push(format!("line {number} is read as the header; --header chooses another line, or none"));
+    }
+    // Where rows have labels, one with neither a label nor a number is no row.
+    let is_bare = |line: &Line| !numeric[0] && line.filled() > 0 && line.cells[0].is_empty() && !line.has_numbers();
+    let is_units =
+        |line: &Line| sample.width > 1 && !line.hashed && (is_bare(line) || (line.is_wordy() && has_words(line)));
+    let units = lines[header + 1..].iter().take(2).take_while(|line| is_units(line) && sample.fits(line)).count();
+    notes.extend(lines[header + 1..][..units].iter().map(|line| format!("line {} is read as units", line.number)));
+    Ok((Some(header), header + 1 + units))
+}

@@ -2,7 +2,9 @@
 
     python3 benches/peers.py target/release/stencil [--json FILE] [NAME ...]
 
-It needs CuPy, PyTorch, JAX and a CUDA toolkit for NPP. Each peer gets the type and shape that `stencil bench` reports for the row, with random
+Rows that `rustencil.ndimage` has are also timed through Python, in this process, on the arrays that CuPy gets.
+
+It needs our wheel, CuPy, PyTorch, JAX and a CUDA toolkit for NPP. Each peer gets the type and shape that `stencil bench` reports for the row, with random
 data already on the device. The tracing compilers and cuDNN get zero edges and NPP replicated ones, which
 are their fastest cases.
 """
@@ -27,6 +29,8 @@ import numpy as np
 import torch
 from cupyx.scipy import ndimage
 
+import rustencil
+
 Tensor = Any
 Array = Any
 Run = Callable[[], object]
@@ -43,6 +47,7 @@ DTYPES = {
 }
 # Above this many taps, tracing a sum of shifted slices takes minutes.
 MOST_TRACED_TAPS = 27
+THROUGH_PYTHON = "rustencil.ndimage"
 
 
 def milliseconds(run: Run) -> float:
@@ -64,7 +69,11 @@ def milliseconds(run: Run) -> float:
 
 def in_cupy(function: Callable[..., object], *arguments: object) -> Peers:
     def peers(x: Tensor, y: Tensor) -> Iterator[tuple[str, Run]]:
-        yield "CuPy", partial(function, cupy.from_dlpack(x), *arguments, output=cupy.from_dlpack(y))
+        source, target = cupy.from_dlpack(x), cupy.from_dlpack(y)
+        yield "CuPy", partial(function, source, *arguments, output=target)
+        # Each gets its weights where it wants them.
+        on_host = [value.get() if isinstance(value, cupy.ndarray) else value for value in arguments]
+        yield THROUGH_PYTHON, partial(getattr(rustencil.ndimage, function.__name__), source, *on_host, output=target)
 
     return peers
 
@@ -177,9 +186,11 @@ def main() -> None:
     print(f"{rows[0]['device']}, CuPy {cupy.__version__}, PyTorch {torch.__version__}, JAX {jax.__version__}")
     for row in rows:
         row["peers"] = compare(row)
+        row["python_ms"] = row["peers"].pop(THROUGH_PYTHON, None)
         torch.cuda.empty_cache()
         cupy.get_default_memory_pool().free_all_blocks()
-        times = {"rustencil": row["ms"]} | row["peers"]
+        times = {"rustencil": row["ms"], THROUGH_PYTHON: row["python_ms"]} | row["peers"]
+        times = {name: ms for name, ms in times.items() if ms}
         cells = (f"{name} {ms:.3f} ms ({row['share_of_copy'] * row['ms'] / ms:.3f})" for name, ms in times.items())
         print(f"{row['name']:16}", " | ".join(cells), flush=True)
         if given.json:

@@ -1,0 +1,22 @@
+# Tests of the installed library. `contract` needs nvcc to build, and a GPU to run.
+cmake_minimum_required(VERSION 3.18)
+project(rustencil_tests C)
+find_package(rustencil 0.1 REQUIRED)
+enable_testing()
+
+foreach(library rustencil static)
+  add_executable(interface_${library} interface.c)
+  target_compile_options(interface_${library} PRIVATE -std=c99 -pedantic -Wall -Wextra -Werror)
+  target_link_libraries(interface_${library} rustencil::${library})
+  add_test(interface_${library} interface_${library})
+endforeach()
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  add_executable(contract contract.cu)
+  target_link_libraries(contract rustencil::static CUDA::cuda_driver)
+  add_test(contract contract)
+endif()

@@ -1,0 +1,16 @@
+"""The `stencil` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler would hold Ctrl-C back until the command is done.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.main(["stencil", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,80 @@
+"""Runs a filter on an array. A call that was made before finds its filter and its plan ready."""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._kinds import Array, Device, DType, Kind, is_array, kind_of
+from ._requests import Option, Request
+
+PLAIN = frozenset([int, float, str, bool, type(None)])
+MOST_FILTERS = 256
+
+
+class Cells(NamedTuple):
+    """An array's values, as a key."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    data: bytes
+
+
+def frozen(value: Option) -> Hashable:
+    if type(value) in (tuple, list):
+        return tuple([item if type(item) in PLAIN else frozen(item) for item in value])
+    array = kind_of(value).to_host(value)
+    if array.dtype.kind not in "biufU":
+        raise TypeError(f"an option of type {type(value).__name__} that holds {array.dtype} is not supported")
+    return Cells(array.shape, array.dtype.str, array.tobytes())
+
+
+def thawed(value: Option) -> Option:
+    if isinstance(value, Cells):
+        return np.frombuffer(value.data, value.dtype).reshape(value.shape).tolist()
+    return [thawed(item) for item in value] if isinstance(value, tuple) else value
+
+
+@lru_cache(MOST_FILTERS, typed=True)
+def cached(build: Callable[..., Request], rank: int, *options: Hashable) -> _native.Filter:
+    return _native.Filter(build(rank, *map(thawed, options)))
+
+
+def apply(build: Callable[..., Request], values: Array, output: Array | DType, *options: Option) -> Array:
+    """`build` takes the array's rank and the options."""
+    kind = kind_of(values)
+    source = kind.adopt(values)
+    native = cached(build, source.ndim, *[option if type(option) in PLAIN else frozen(option) for option in options])
+    device = kind.device(source)
+    if output is None or not is_array(output):
+        return run(
+            native, kind, device, source, fresh(kind, source, source.dtype if output is None else output, device)
+        )
+    if kind_of(output).name != kind.name:
+        raise TypeError(f"the input is of {kind.name}, and the output of {kind_of(output).name}")
+    if tuple(output.shape) != tuple(source.shape):
+        raise ValueError(f"the output has shape {tuple(output.shape)}, and the input {tuple(source.shape)}")
+    if kind.can_lend(output):
+        try:
+            return run(native, kind, device, source, output)
+        except _native.Overlap:
+            pass
+    output[...] = run(native, kind, device, source, fresh(kind, source, output.dtype, device))
+    return output
+
+
+def fresh(kind: Kind, source: Array, dtype: DType, device: Device) -> Array:
+    return kind.adopt(kind.empty(source.shape, dtype, device))
+
+
+def run(native: _native.Filter, kind: Kind, device: Device, source: Array, target: Array) -> Array:
+    stream, lent_source, lent_target = kind.stream(device)[0], kind.lend(source), kind.lend(target)
+    if needed := native.run(lent_source, lent_target, stream):
+        # The library's own pool takes it back in the order of the stream.
+        workspace = kind.lend(kind.empty((needed,), "uint8", device))
+        native.run(lent_source, lent_target, stream, workspace)
+    if kind.waits:
+        _native.synchronize(lent_target, stream)
+    return target

@@ -1,0 +1,176 @@
+"""What differs between the arrays of NumPy, CuPy, PyTorch and JAX. A library is used only once its array is seen."""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Each is of whichever library the caller uses.
+Array = Any
+Device = Any
+DType = Any
+Shape = tuple[int, ...]
+
+# DLPack's number for CUDA's legacy default stream.
+LEGACY_STREAM = 1
+
+
+class Kind:
+    """NumPy's arrays, and all that it can make one of."""
+
+    name = "NumPy"
+    # Its memory is not freed or read in the order of our stream, so a call waits for its work.
+    waits = False
+
+    def __init__(self, module: ModuleType) -> None:
+        self.module = module
+
+    def adopt(self, values: Array) -> Array:
+        """An array that can be lent."""
+        array = np.asarray(values)
+        if array is not values and np.ma.is_masked(values):
+            raise TypeError("the array's mask would be ignored; fill its masked cells first")
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"{array.dtype} is not supported; the types are bool, integers, float32 and float64")
+        return array if self.can_lend(array) else array.astype(array.dtype.newbyteorder("="), order="C")
+
+    def can_lend(self, array: Array) -> bool:
+        return bool(array.dtype.isnative and array.flags.aligned)
+
+    def lend(self, array: Array) -> object:
+        return array
+
+    def device(self, array: Array) -> Device:
+        return None
+
+    def stream(self, device: Device) -> tuple[int, object]:
+        """The caller's current stream, and what keeps it alive."""
+        return 0, None
+
+    def empty(self, shape: Shape, dtype: DType, device: Device) -> Array:
+        return np.empty(shape, dtype)
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def from_host(self, array: NDArray[Any], device: Device) -> Array:
+        return array
+
+
+class CuPy(Kind):
+    name = "CuPy"
+
+    def adopt(self, values: Array) -> Array:
+        return values
+
+    def can_lend(self, array: Array) -> bool:
+        return True
+
+    def lend(self, array: Array) -> object:
+        # We work on the producer's own stream, so it need not order another.
+        return array.__dlpack__(stream=-1)
+
+    def device(self, array: Array) -> Device:
+        return array.device.id
+
+    def stream(self, device: Device) -> tuple[int, object]:
+        stream = self.module.cuda.get_current_stream(device)
+        return stream.ptr, stream
+
+    def empty(self, shape: Shape, dtype: DType, device: Device) -> Array:
+        if device == self.module.cuda.runtime.getDevice():
+            return self.module.ndarray(shape, dtype)
+        with self.module.cuda.Device(device):
+            return self.module.ndarray(shape, dtype)
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array.get())
+
+    def from_host(self, array: NDArray[Any], device: Device) -> Array:
+        with self.module.cuda.Device(device):
+            return self.module.asarray(array)
+
+
+class PyTorch(Kind):
+    name = "PyTorch"
+
+    def adopt(self, values: Array) -> Array:
+        return values.resolve_neg()
+
+    def can_lend(self, array: Array) -> bool:
+        return not array.is_neg()
+
+    def lend(self, array: Array) -> object:
+        if array.requires_grad and self.module.is_grad_enabled():
+            raise TypeError("rustencil has no gradients, and this tensor requires them; pass tensor.detach()")
+        return self.module.utils.dlpack.to_dlpack(array)
+
+    def device(self, array: Array) -> Device:
+        return array.device
+
+    def stream(self, device: Device) -> tuple[int, object]:
+        return self.module.cuda.current_stream(device).cuda_stream if device.type == "cuda" else 0, None
+
+    def empty(self, shape: Shape, dtype: DType, device: Device) -> Array:
+        own = dtype if isinstance(dtype, self.module.dtype) else getattr(self.module, np.dtype(dtype).name)
+        return self.module.empty(shape, dtype=own, device=device)
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array.detach().cpu().numpy())
+
+    def from_host(self, array: NDArray[Any], device: Device) -> Array:
+        return self.module.from_numpy(array.copy()).to(device)
+
+
+class Jax(Kind):
+    name = "JAX"
+    waits = True
+
+    def adopt(self, values: Array) -> Array:
+        if isinstance(values, self.module.core.Tracer):
+            raise TypeError("rustencil cannot be traced by jax.jit, jax.grad or jax.vmap; call it on whole arrays")
+        return values
+
+    def can_lend(self, array: Array) -> bool:
+        raise TypeError("JAX's arrays cannot be changed, so output must be a type or None")
+
+    def lend(self, array: Array) -> object:
+        return array.__dlpack__(stream=self.stream(self.device(array))[0] or None)
+
+    def device(self, array: Array) -> Device:
+        if len(array.devices()) > 1:
+            raise TypeError("this JAX array is spread over several devices; filter each shard, or gather it")
+        return next(iter(array.devices()))
+
+    def stream(self, device: Device) -> tuple[int, object]:
+        return 0 if device.platform == "cpu" else LEGACY_STREAM, None
+
+    def empty(self, shape: Shape, dtype: DType, device: Device) -> Array:
+        if self.module.dtypes.canonicalize_dtype(dtype) != np.dtype(dtype):
+            raise TypeError(f"JAX has no {np.dtype(dtype)} unless jax_enable_x64 is set")
+        # Nothing else knows of this array until it has been written.
+        with self.module.default_device(device):
+            return self.module.device_put(self.adopt(self.module.numpy.zeros(shape, dtype)), device)
+
+    def from_host(self, array: NDArray[Any], device: Device) -> Array:
+        return self.module.device_put(array, device)
+
+
+NUMPY = Kind(np)
+LIBRARIES = [("cupy", "ndarray", CuPy), ("torch", "Tensor", PyTorch), ("jax", "Array", Jax)]
+KINDS: dict[type, Kind] = {np.ndarray: NUMPY}
+
+
+def kind_of(values: object) -> Kind:
+    if known := KINDS.get(type(values)):
+        return known
+    for library, name, kind in LIBRARIES:
+        if isinstance(values, getattr(sys.modules.get(library), name, ())):
+            return KINDS.setdefault(type(values), kind(sys.modules[library]))
+    return NUMPY
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or kind_of(value) is not NUMPY

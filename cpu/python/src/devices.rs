@@ -1,0 +1,63 @@
+//! The devices that the module has opened. Nothing touches CUDA until an array of a GPU is seen.
+
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustencil::{Device, Error, Result};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+/// Where an array's memory is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    Host,
+    Gpu(u32),
+}
+
+/// A GPU on a stream of our own. It keeps the loaded kernels, and the plans' constants.
+fn gpu(ordinal: u32) -> Result<Device> {
+    static GPUS: Mutex<BTreeMap<u32, Device>> = Mutex::new(BTreeMap::new());
+    let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(device) = gpus.get(&ordinal) {
+        return Ok(device.clone());
+    }
+    Ok(gpus.entry(ordinal).or_insert(Device::cuda(ordinal)?).clone())
+}
+
+/// This process's threads. A child of `fork` has none of its parent's, and would wait for ever on Rayon's global pool.
+fn pool(_: Python) -> Result<&'static ThreadPool> {
+    // It is locked only with the interpreter attached, so no thread holds it at a fork.
+    static POOL: Mutex<Option<(u32, &ThreadPool)>> = Mutex::new(None);
+    let (mut pool, process) = (POOL.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    if let Some((_, threads)) = pool.filter(|pool| pool.0 == process) {
+        return Ok(threads);
+    }
+    let threads =
+        ThreadPoolBuilder::new().build().map_err(|error| Error::Invalid(format!("cannot start threads: {error}")))?;
+    Ok(pool.insert((process, Box::leak(threads.into()))).1)
+}
+
+/// Does some work on a device with the interpreter released.
+pub fn released<T: Send>(py: Python, place: Place, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    match place {
+        Place::Host => pool(py).and_then(|pool| py.detach(|| pool.install(work))),
+        Place::Gpu(_) => py.detach(work),
+    }
+    .map_err(crate::raise)
+}
+
+/// The same, given the device on our stream, and on the caller's.
+pub fn with<T: Send>(
+    py: Python,
+    place: Place,
+    stream: usize,
+    work: impl FnOnce(&Device, &Device) -> Result<T> + Send,
+) -> PyResult<T> {
+    released(py, place, || match place {
+        Place::Host => work(&Device::cpu(), &Device::cpu()),
+        Place::Gpu(ordinal) => {
+            let own = gpu(ordinal)?;
+            // SAFETY: the package passes its caller's current stream, and keeps it for a stepper. `own` is never dropped.
+            work(&own, &unsafe { own.with_stream(stream as _)? })
+        }
+    })
+}

@@ -1,0 +1,143 @@
+//! A filter, with the plans that it has been prepared for.
+
+use crate::devices::{self, Place};
+use crate::lent::{Layout, Lent};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use rustencil::{Mode, Plan, Result, Scalar, Weights, Window};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// A program that meets ever new shapes keeps only the latest plans.
+const MOST_PLANS: usize = 32;
+
+pyo3::create_exception!(_native, Overlap, PyValueError, "The output shares memory with the input.");
+
+/// It holds no workspace, so all threads and streams share it.
+struct Prepared {
+    key: (Place, Layout, Layout),
+    plan: Plan,
+    /// A graph has captured it, and so it is never freed.
+    captured: AtomicBool,
+}
+
+#[pyclass(frozen, module = "rustencil._native")]
+pub struct Filter {
+    filter: rustencil::Filter,
+    /// Of 0 and 1, it makes only 0 and 1.
+    keeps_bools: bool,
+    plans: Mutex<VecDeque<Arc<Prepared>>>,
+}
+
+#[derive(FromPyObject)]
+enum Number {
+    Signed(i64),
+    Unsigned(u64),
+    Float(f64),
+}
+
+/// The fields of `_requests.Request`.
+#[derive(FromPyObject)]
+struct Request {
+    kind: String,
+    axes: Vec<isize>,
+    modes: Vec<String>,
+    cval: Number,
+    origins: Vec<isize>,
+    sizes: Vec<usize>,
+    cells: Vec<f64>,
+    number: f64,
+    sigmas: Vec<f64>,
+    orders: Vec<u32>,
+}
+
+#[pymethods]
+impl Filter {
+    #[new]
+    fn new(request: Request) -> PyResult<Self> {
+        use rustencil::Filter;
+        let Request { kind, axes, modes, cval, origins, sizes, cells, number, sigmas, orders } = request;
+        let unknown = |word: &str| PyValueError::new_err(format!("{word:?} is not known"));
+        let window = || match cells.is_empty() {
+            true => Window::from(&sizes[..]),
+            false => Window::mask(cells.iter().map(|&cell| cell != 0.0).collect::<Vec<_>>(), &sizes),
+        };
+        let (filter, picks) = match &*kind {
+            "min" => (Filter::min(window()), true),
+            "max" => (Filter::max(window()), true),
+            "median" => (Filter::median(window()), true),
+            "percentile" => (Filter::percentile(window(), number), true),
+            "open" => (Filter::open(window()), true),
+            "close" => (Filter::close(window()), true),
+            "tophat" => (Filter::tophat(window()), true),
+            "mean" => (Filter::mean(window()), false),
+            "correlate" => (Filter::correlate(Weights::new(cells, &sizes)), false),
+            "convolve" => (Filter::convolve(Weights::new(cells, &sizes)), false),
+            "gaussian" => {
+                let radii: Vec<usize> = sizes.iter().map(|size| size / 2).collect();
+                (Filter::gaussian_derivative(sigmas, orders).radius(radii), false)
+            }
+            "sobel" => (Filter::sobel(number as isize), false),
+            "laplace" => (Filter::laplace(), false),
+            other => return Err(unknown(other)),
+        };
+        let mode =
+            |name: &String| Mode::ALL.iter().copied().find(|mode| mode.name() == name).ok_or_else(|| unknown(name));
+        let modes = modes.iter().map(mode).collect::<PyResult<Vec<_>>>()?;
+        let cval: Scalar = match cval {
+            Number::Signed(value) => value.into(),
+            Number::Unsigned(value) => value.into(),
+            Number::Float(value) => value.into(),
+        };
+        let is_bit = [0.into(), 1.into(), 0.0.into(), 1.0.into()].contains(&cval);
+        let keeps_bools = picks && (is_bit || !modes.contains(&Mode::Constant));
+        Ok(Self {
+            filter: filter.axes(axes).mode(modes).cval(cval).origin(origins),
+            keeps_bools,
+            plans: Mutex::default(),
+        })
+    }
+
+    /// Enqueues the filter and gives 0, or else gives the bytes of a workspace to call it again with.
+    #[pyo3(signature = (source, target, stream, workspace=None))]
+    fn run(&self, py: Python, source: Lent, target: Lent, stream: usize, workspace: Option<Lent>) -> PyResult<usize> {
+        if target.is_bool && !(source.is_bool && self.keeps_bools) {
+            return Err(PyTypeError::new_err("this result is not of bool; choose its type, as in output=float"));
+        }
+        let needed = devices::with(py, source.place, stream, |own, device| {
+            let (input, output) = (source.view(device)?, target.view_mut(device)?);
+            if input.shared_bytes(&output.view()) > 0 {
+                return Ok(None);
+            }
+            let prepare = || self.filter.prepare_without_workspace(source.view(own)?, target.view(own)?);
+            let prepared = self.prepared((source.place, source.layout, target.layout), prepare)?;
+            if workspace.is_none() && prepared.plan.workspace_bytes() > 0 {
+                return Ok(Some(prepared.plan.workspace_bytes()));
+            }
+            if device.is_capturing()? && !prepared.captured.swap(true, Ordering::Relaxed) {
+                std::mem::forget(prepared.clone());
+            }
+            let workspace = workspace.as_ref().map(|workspace| workspace.view_mut(device)).transpose()?;
+            prepared.plan.run_with(&[input], output, workspace).map(|()| Some(0))
+        })?;
+        needed.ok_or_else(|| Overlap::new_err(()))
+    }
+}
+
+impl Filter {
+    fn prepared(&self, key: (Place, Layout, Layout), prepare: impl FnOnce() -> Result<Plan>) -> Result<Arc<Prepared>> {
+        let plans = || self.plans.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(found) = plans().iter().find(|prepared| prepared.key == key) {
+            return Ok(found.clone());
+        }
+        // Preparing and freeing can both wait, so neither holds the lock.
+        let prepared = Arc::new(Prepared { key, plan: prepare()?, captured: false.into() });
+        let _oldest = {
+            let mut plans = plans();
+            plans.push_front(prepared.clone());
+            (plans.len() > MOST_PLANS).then(|| plans.pop_back())
+        };
+        Ok(prepared)
+    }
+}

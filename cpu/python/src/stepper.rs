@@ -1,0 +1,137 @@
+//! A simulation under way.
+
+use crate::devices::{self, Place};
+use crate::lent::Lent;
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use rustencil::{Device, Domain, End, Error, Heat, Operand, Result, Wave, Weights};
+use std::sync::{Mutex, PoisonError};
+
+/// The CPU looks for Ctrl-C after about this many cell steps.
+const CELL_STEPS_PER_LOOK: u64 = 1 << 28;
+
+#[derive(FromPyObject)]
+enum Values {
+    Cells(Lent),
+    Number(f64),
+}
+
+impl Values {
+    fn operand<'a>(&'a self, device: &'a Device) -> Result<Operand<'a>> {
+        match self {
+            Self::Cells(cells) => cells.view(device).map(Operand::from),
+            Self::Number(number) => Ok((*number).into()),
+        }
+    }
+}
+
+/// The fields of `_stepper.Simulation`.
+#[derive(FromPyObject)]
+struct Simulation {
+    kind: String,
+    boundary: String,
+    /// An axis, whether it is the high end, and its boundary.
+    sides: Vec<(usize, bool, String)>,
+    spacing: Vec<f64>,
+    hold: Option<Lent>,
+    dt: Option<f64>,
+    medium: Values,
+    source: Values,
+    velocity: Values,
+    order: u32,
+    ricker: Option<f64>,
+    at: Option<Vec<usize>>,
+    weights: Vec<f64>,
+    sizes: Vec<usize>,
+}
+
+impl Simulation {
+    fn start(&self, field: &Lent, device: &Device) -> Result<rustencil::Stepper> {
+        let mut domain = Domain::new(self.boundary.parse()?).spacing(&self.spacing[..]);
+        for (axis, is_high, boundary) in &self.sides {
+            domain = domain.side(*axis, if *is_high { End::High } else { End::Low }, boundary.parse()?);
+        }
+        domain = self.hold.as_ref().map(|mask| mask.view(device)).transpose()?.into_iter().fold(domain, Domain::hold);
+        let (field, medium, source) = (field.view(device)?, self.medium.operand(device)?, self.source.operand(device)?);
+        match &*self.kind {
+            "heat" => self.dt.into_iter().fold(Heat::new(medium).source(source), Heat::dt).start(field, &domain),
+            "wave" => {
+                let wave = Wave::new(medium).order(self.order).velocity(self.velocity.operand(device)?).source(source);
+                let wave =
+                    self.at.iter().fold(self.ricker.into_iter().fold(wave, Wave::ricker), |wave, at| wave.at(at));
+                self.dt.into_iter().fold(wave, Wave::dt).start(field, &domain)
+            }
+            "iterate" => rustencil::Stepper::iterate(Weights::new(&self.weights[..], &self.sizes), field, &domain),
+            other => Err(Error::Invalid(format!("{other:?} is not known"))),
+        }
+    }
+}
+
+#[pyclass(frozen, module = "rustencil._native")]
+pub struct Stepper {
+    stepper: Mutex<rustencil::Stepper>,
+    place: Place,
+    /// Keeps the stream alive. It is dropped after the stepper, which waits for it.
+    _stream: Py<PyAny>,
+}
+
+impl Stepper {
+    fn with<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut rustencil::Stepper, &Device) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        // A thread of the pool must not wait for a lock that another of its tasks holds, so the caller's thread takes it.
+        let mut stepper = self.stepper.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
+        let (device, stepper) = (stepper.field().device().clone(), &mut *stepper);
+        devices::released(py, self.place, || work(stepper, &device))
+    }
+}
+
+#[pymethods]
+impl Stepper {
+    #[new]
+    fn new(py: Python, simulation: Simulation, field: Lent, stream: usize, owner: Py<PyAny>) -> PyResult<Self> {
+        let stepper = devices::with(py, field.place, stream, |_, device| simulation.start(&field, device))?;
+        Ok(Self { stepper: stepper.into(), place: field.place, _stream: owner })
+    }
+
+    /// The step, the time step, and the type of the cells.
+    fn facts(&self, py: Python) -> PyResult<(u64, f64, &'static str)> {
+        self.with(py, |stepper, _| Ok((stepper.step(), stepper.dt(), stepper.field().dtype().name())))
+    }
+
+    fn advance(&self, py: Python, mut steps: u64) -> PyResult<()> {
+        while steps > 0 {
+            steps -= self.with(py, |stepper, device| {
+                let cells = stepper.field().shape().iter().product::<usize>() as u64;
+                let stride = (CELL_STEPS_PER_LOOK / cells.max(1 << 10)).max(stepper.fused_steps());
+                let now = if device.gpu().is_some() { steps } else { steps.min(stride) };
+                // In place, so that a graph that holds earlier steps stays right.
+                stepper.advance_in_place(now).map(|()| now)
+            })?;
+            py.check_signals()?;
+        }
+        Ok(())
+    }
+
+    fn settle(&self, py: Python, tolerance: f64, most_steps: u64) -> PyResult<()> {
+        self.with(py, |stepper, _| stepper.settle(tolerance, most_steps))
+    }
+
+    fn check(&self, py: Python) -> PyResult<()> {
+        self.with(py, |stepper, _| stepper.check())
+    }
+
+    fn read(&self, py: Python, target: Lent) -> PyResult<()> {
+        self.with(py, |stepper, device| target.view_mut(device)?.assign(stepper.field()).map(drop))
+    }
+
+    fn write(&self, py: Python, source: Lent) -> PyResult<()> {
+        self.with(py, |stepper, device| stepper.arrays_mut()[0].assign(source.view(device)?).map(drop))
+    }
+
+    fn set_source(&self, py: Python, source: Values) -> PyResult<()> {
+        self.with(py, |stepper, device| stepper.set_source(source.operand(device)?))
+    }
+}

@@ -1,0 +1,124 @@
+"""What rustencil.ndimage takes and refuses, beside the values that it gives."""
+
+import multiprocessing
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import ndimage as scipy
+
+from rustencil import ndimage
+
+IMAGE = np.random.default_rng(1).integers(0, 200, (6, 7)).astype("u2")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        IMAGE.tolist(),
+        IMAGE.astype(">u2"),
+        IMAGE > 100,
+        np.broadcast_to(IMAGE[0], (6, 7)),
+        np.frombuffer(b"\0" + IMAGE.tobytes(), "u2", offset=1).reshape(6, 7),
+        np.rec.fromarrays([IMAGE.astype("u1"), IMAGE], names="a,b")["b"],
+        IMAGE[:0],
+    ],
+    ids=["list", "big-endian", "bool", "broadcast", "unaligned", "field", "empty"],
+)
+def test_any_array_is_taken(values):
+    result, expected = ndimage.median_filter(values, (2, 3)), scipy.median_filter(values, (2, 3))
+    assert result.dtype == expected.dtype and np.array_equal(result, expected)
+
+
+@pytest.mark.parametrize("place", [lambda a: a, lambda a: a[::-1], lambda a: np.zeros((7, 6), ">f8").T])
+def test_an_output_is_filled_and_returned_even_if_it_is_the_input(place):
+    values = IMAGE.copy()
+    output = place(values)
+    assert ndimage.maximum_filter(values, 3, output=output) is output
+    assert np.array_equal(output, scipy.maximum_filter(IMAGE, 3))
+
+
+def test_the_documented_differences():
+    line = np.array([0, 1, 1, 200], "u1")
+    assert ndimage.uniform_filter1d(line, 3).tolist() == [0, 1, 67, 134]
+    assert ndimage.correlate1d(line, [2, 0, -2]).tolist() == [0, 0, 0, 0]
+    assert np.isnan(ndimage.uniform_filter1d([1, np.nan, 1, 1, 1], 3)).tolist() == [True] * 3 + [False] * 2
+
+
+def test_axes_that_the_window_skips_do_not_count():
+    values = np.random.default_rng(2).random((3, 4, 5, 6, 2))
+    for name, size in ("gaussian_filter", (0, 1, 1, 1, 0)), ("uniform_filter", (0, 2, 1, 3, 2)):
+        np.testing.assert_allclose(getattr(ndimage, name)(values, size), getattr(scipy, name)(values, size), rtol=1e-13)
+    assert np.array_equal(ndimage.minimum_filter(values, 3, axes=()), values)
+
+
+def test_weights_that_change_are_seen():
+    weights = np.array([1.0, 0.0])
+    assert ndimage.correlate1d([1.0, 2.0], weights).tolist() == [1, 1]
+    weights[:] = 0, 1
+    assert ndimage.correlate1d([1.0, 2.0], weights).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda: ndimage.sobel(IMAGE.astype(complex)), TypeError, "complex128"),
+        (lambda: ndimage.sobel(IMAGE.astype("f2")), TypeError, "16 bits"),
+        (lambda: ndimage.sobel(np.ma.masked_equal(IMAGE, 3)), TypeError, "mask"),
+        (lambda: ndimage.correlate1d(IMAGE, [1j, 2]), TypeError, "complex"),
+        (lambda: ndimage.gaussian_filter(IMAGE > 9, 1), TypeError, "output=float"),
+        (lambda: ndimage.laplace(IMAGE, mode="valid"), ValueError, "'valid' is not supported"),
+        (lambda: ndimage.laplace(IMAGE, cval="1"), TypeError, "cval"),
+        (lambda: ndimage.laplace(IMAGE, axes=(0, -2)), ValueError, "twice"),
+        (lambda: ndimage.laplace(IMAGE, output=np.zeros(3)), ValueError, "has shape"),
+        (lambda: ndimage.laplace(IMAGE, output=np.broadcast_to(0.0, (6, 7))), ValueError, "read-only"),
+        (lambda: ndimage.laplace(np.zeros((2,) * 4)), NotImplementedError, "spans 4 axes"),
+        (lambda: ndimage.grey_erosion(IMAGE, structure=np.ones((3, 3))), NotImplementedError, "flat"),
+        (lambda: ndimage.median_filter(IMAGE, 5, np.ones((3, 3))), ValueError, "only one"),
+        (lambda: ndimage.median_filter(IMAGE), ValueError, "size or a footprint"),
+        (lambda: ndimage.median_filter(IMAGE, 2.5), TypeError, "integer"),
+        (lambda: ndimage.median_filter(IMAGE, footprint=np.zeros((2, 2))), ValueError, "footprint is empty"),
+        (lambda: ndimage.rank_filter(IMAGE, 9, 3), ValueError, "9 cells"),
+        (lambda: ndimage.uniform_filter(IMAGE, (1, 3), origin=1), ValueError, "origin 1"),
+        (lambda: ndimage.uniform_filter(IMAGE, (1, 2, 3)), ValueError, "3 values"),
+        (lambda: ndimage.gaussian_filter(IMAGE, -1), ValueError, "sigma"),
+        (lambda: ndimage.correlate(IMAGE, [1, 2]), ValueError, "weights has 1 axes"),
+    ],
+)
+def test_what_is_not_supported_raises(call, error, cause):
+    with pytest.raises(error, match=cause):
+        call()
+
+
+def test_other_threads_run_meanwhile():
+    worker = threading.Thread(target=ndimage.median_filter, args=(np.random.default_rng(3).random((300, 300)), 25))
+    ticks = [time.perf_counter()]
+    worker.start()
+    while worker.is_alive():
+        time.sleep(0.001)
+        ticks.append(time.perf_counter())
+    assert len(ticks) > 10 and np.diff(ticks).max() < (ticks[-1] - ticks[0]) / 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_filter():
+    values = np.random.default_rng(4).random((600, 600))
+    expected = ndimage.laplace(values)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.apply_async(ndimage.laplace, [values]).get(timeout=30), expected)
+
+
+def test_importing_loads_no_gpu_library():
+    code = "import rustencil, sys; print({'cupy', 'torch', 'jax'} & set(sys.modules), 'libcuda' in open('/proc/self/maps').read())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set() False\n"
+
+
+def test_the_command_is_the_program():
+    command = [sys.executable, "-m", "rustencil", "mean", "-", "--size"]
+    assert subprocess.check_output([*command, "3"], input="x\n3\n6\n", text=True) == "x,x_mean\n3,4.0\n6,5.0\n"
+    assert subprocess.run(command, capture_output=True, check=False).returncode == 2
+    assert (Path(ndimage.__file__).parent / "py.typed").exists()

@@ -1,0 +1,124 @@
+"""CuPy's, PyTorch's and JAX's arrays and streams. Each test is skipped where its library or its GPU is missing."""
+
+import os
+
+import numpy as np
+import pytest
+
+import rustencil
+from rustencil import ndimage
+
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
+IMAGE = np.random.default_rng(1).random((3, 200, 300), "f4")
+# About 50 ms, so that work which does not follow it on the stream reads the old cells.
+WAIT_CYCLES = 100_000_000
+
+
+def job(values):
+    """It needs a workspace, and has weights."""
+    return ndimage.white_tophat(ndimage.gaussian_filter(values, 1.5), 5)
+
+
+EXPECTED = job(IMAGE)
+
+
+@pytest.fixture
+def cupy():
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def torch_device(request):
+    torch = pytest.importorskip("torch")
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    return torch, request.param
+
+
+def test_cupy_on_side_streams(cupy):
+    wait = cupy.RawKernel(
+        'extern "C" __global__ void wait(long long n) { for (long long t = clock64(); clock64() - t < n;); }', "wait"
+    )
+    source, streams, results = cupy.asarray(IMAGE), [cupy.cuda.Stream(non_blocking=True) for _ in range(2)], []
+    job(source).get()
+    for factor, stream in zip((2, 4), streams, strict=True):
+        with stream:
+            values = cupy.zeros_like(source)
+            wait((1,), (1,), (np.int64(WAIT_CYCLES * 10),))
+            cupy.multiply(source, factor, out=values)
+            results.append(job(values) / factor)
+    for result, stream in zip(results, streams, strict=True):
+        assert isinstance(result, cupy.ndarray) and np.array_equal(result.get(stream), EXPECTED)
+
+
+def test_cupy_options_outputs_and_steps(cupy):
+    source = cupy.asarray(IMAGE)
+    assert ndimage.correlate1d(source, cupy.asarray([0.0, 2.0]), output=source) is source
+    assert np.array_equal(source.get(), 2 * IMAGE)
+    assert ndimage.maximum_filter(source > 1, 3).dtype == bool
+    with pytest.raises(TypeError, match="output of NumPy"):
+        ndimage.laplace(source, output=IMAGE.copy())
+    with cupy.cuda.Stream(non_blocking=True):
+        on_gpu = rustencil.heat(cupy.asarray(IMAGE), IMAGE)
+    on_cpu = rustencil.heat(IMAGE, IMAGE)
+    on_gpu.advance(9), on_cpu.advance(9)
+    assert np.array_equal(on_gpu.field().get(), on_cpu.field())
+
+
+def test_torch_tensors(torch_device):
+    torch, device = torch_device
+    source = torch.from_numpy(IMAGE).to(device)
+    result = job(source)
+    assert result.device == source.device and np.array_equal(result.cpu().numpy(), EXPECTED)
+    turned = ndimage.convolve(source.permute(2, 0, 1), torch.ones(2, 1, 3), output=torch.float64)
+    assert np.array_equal(turned.cpu().numpy(), ndimage.convolve(IMAGE.transpose(2, 0, 1), np.ones((2, 1, 3)), float))
+    assert ndimage.maximum_filter(source > 0.5, 3).dtype == torch.bool
+    assert isinstance(rustencil.wave(source, ricker=0.1).field(), torch.Tensor)
+    with pytest.raises(TypeError, match="detach"):
+        job(source.clone().requires_grad_())
+    with pytest.raises(TypeError, match="16 bits"):
+        job(source.bfloat16())
+
+
+def test_torch_on_a_side_stream_and_in_a_graph(torch_device):
+    torch, device = torch_device
+    if device == "cpu":
+        pytest.skip("the CPU has no streams")
+    source = torch.from_numpy(IMAGE).cuda()
+    values, stream = torch.zeros_like(source), torch.cuda.Stream()
+    job(source).cpu()
+    with torch.cuda.stream(stream):
+        torch.cuda._sleep(WAIT_CYCLES * 10)
+        values.copy_(source)
+        result = job(values)
+        assert not stream.query(), "the call waited"
+        assert np.array_equal(result.cpu().numpy(), EXPECTED)
+
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        # The last filter is first seen here.
+        result = ndimage.maximum_filter(job(values), (1, 2, 6))
+    for factor in 2, 4:
+        values.copy_(source * factor)
+        graph.replay()
+        assert np.array_equal(result.cpu().numpy(), factor * ndimage.maximum_filter(EXPECTED, (1, 2, 6)))
+
+
+@pytest.mark.parametrize("platform", ["cpu", "gpu"])
+def test_jax_arrays(platform):
+    jax = pytest.importorskip("jax")
+    if platform == "gpu" and jax.default_backend() != "gpu":
+        pytest.skip("no GPU")
+    device = jax.devices(platform)[0]
+    source = jax.device_put(IMAGE, device)
+    slow = jax.jit(lambda a: jax.lax.fori_loop(0, 2001, lambda _, b: -b[::-1], a))
+    first, second = job(-slow(source)[::-1]), job(2 * source)
+    assert isinstance(first, jax.Array) and first.devices() == {device}
+    assert np.array_equal(first + 0, EXPECTED) and np.array_equal(second, 2 * EXPECTED)
+    assert not jax.numpy.zeros_like(source).any()
+    assert np.array_equal(rustencil.heat(source).field(), IMAGE)
+    with pytest.raises(TypeError, match="traced"):
+        jax.jit(job)(source)
+    with pytest.raises(TypeError, match="cannot be changed"):
+        ndimage.laplace(source, output=source)

@@ -1,0 +1,62 @@
+"""Simulations on NumPy arrays."""
+
+import numpy as np
+import pytest
+from scipy import ndimage as scipy
+
+import rustencil
+
+ROD = np.array([1.0, 0.0, 4.0, 0.0, 0.0])
+
+
+def after(stepper, steps):
+    stepper.advance(steps)
+    return stepper.field().tolist()
+
+
+def test_heat_takes_its_options():
+    assert after(rustencil.heat(ROD, dt=0.25), 2) == [1, 1.375, 1.5625, 1, 0]
+    assert after(rustencil.heat(ROD, np.full(5, 4), dt=0.25, spacing=2, hold=ROD == 4), 2)[1] == 1.875
+    assert after(rustencil.heat(ROD, 0, source=ROD, dt=0.5, sides={(0, "high"): "fixed:7"}), 2) == [1, 0, 8, 0, 7]
+    assert ROD[1] == 0
+
+
+def test_a_plate_settles():
+    plate = rustencil.heat(np.zeros((21, 21)), sides={(0, "low"): "fixed:100"})
+    plate.settle(1e-12, 100_000)
+    assert plate.field()[10, 10] == pytest.approx(25, abs=1e-8) and plate.dt == 0.225 and plate.step > 100
+
+
+def test_waves_take_their_options():
+    assert after(rustencil.wave(ROD, 0, velocity=3, dt=1), 2)[1] == 6
+    assert after(rustencil.wave(ROD, 0, source=[1, 5], at=[1], dt=1), 2)[1] == 6
+    wave = rustencil.wave(np.zeros((60, 60), "f4"), order=4, ricker=0.1, boundary="absorbing:15")
+    peak, late = (np.abs(after(wave, steps)).max() for steps in (40, 400))
+    assert wave.field().dtype == "f4" and late < peak / 100
+
+
+def test_iterate_correlates_and_a_field_can_be_replaced():
+    field, weights = np.random.default_rng(1).random((9, 11)), np.random.default_rng(2).random((3, 3))
+    stepper = rustencil.iterate(np.zeros((9, 11)), weights, boundary="periodic")
+    stepper.set_field(field)
+    expected = scipy.correlate(scipy.correlate(field, weights, mode="wrap"), weights, mode="wrap")
+    np.testing.assert_allclose(after(stepper, 2), expected, rtol=1e-14)
+
+
+def test_mistakes_raise():
+    for call, error, cause in [
+        (lambda: rustencil.heat(ROD, dt=1), ValueError, "unstable"),
+        (lambda: rustencil.heat(ROD, boundary="open"), ValueError, "the boundaries are"),
+        (lambda: rustencil.heat(ROD, sides={(0, "left"): "fixed"}), ValueError, "a side is"),
+        (lambda: rustencil.heat(ROD, np.ones(4)), ValueError, "has shape"),
+        (lambda: rustencil.heat(ROD).advance(-1), ValueError, "at least 0"),
+        (lambda: rustencil.heat(ROD).settle(0, 1), RuntimeError, "did not converge"),
+        (lambda: rustencil.iterate(ROD, [1]).set_source(1), ValueError, "have a source"),
+        (lambda: rustencil.wave(ROD, source=1, ricker=0.1), ValueError, "not both"),
+    ]:
+        with pytest.raises(error, match=cause):
+            call()
+    stepper = rustencil.iterate(ROD, [9, 9, 9])
+    stepper.advance(1000)
+    with pytest.raises(FloatingPointError):
+        stepper.check()

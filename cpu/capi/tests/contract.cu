@@ -8,6 +8,7 @@
 
 constexpr size_t ROWS = 96, COLUMNS = 300, CELLS = ROWS * COLUMNS, BYTES = CELLS * sizeof(float);
 using Cells = std::vector<float>;
+static const bool SANITIZED = getenv("NV_SANITIZER_INJECTION_PORT_BASE");
 
 // Fills an array after a wait, so that work which does not follow it on the stream reads the old cells.
 __global__ void fill_late(float *cells, int seed, long long wait_cycles) {
@@ -87,18 +88,34 @@ static void a_run_only_enqueues() {
     lane.fill(1, 1'000'000'000);
     OK(rustencil_plan_run(plan, &lane.input, nullptr, &lane.output));
     // The sanitizer makes every launch wait.
-    EXPECT(getenv("NV_SANITIZER_INJECTION_PORT_BASE") || cudaStreamQuery(lane.stream) == cudaErrorNotReady);
+    EXPECT(SANITIZED || cudaStreamQuery(lane.stream) == cudaErrorNotReady);
     EXPECT(lane.read(lane.output) == on_cpu(tophat, filled(1)));
     rustencil_plan_destroy(plan);
 }
 
-static void a_graph_captures_runs_and_survives_other_calls() {
+static void a_graph_captures_runs() {
+    Lane lane;
+    rustencil_operation tophat = windowed(RUSTENCIL_TOPHAT, 5);
+    rustencil_plan *plan = lane.prepare(tophat);
+    cudaGraphExec_t graph = lane.capture([&] {
+        OK(rustencil_plan_run(plan, &lane.input, nullptr, &lane.output));
+        REFUSED(rustencil_plan_finish(plan, nullptr), "capturing a graph");
+    });
+    for (int seed : {2, 3}) {
+        lane.fill(seed);
+        OK(cudaGraphLaunch(graph, lane.stream));
+        EXPECT(lane.read(lane.output) == on_cpu(tophat, filled(seed)));
+    }
+    OK(cudaGraphExecDestroy(graph));
+    rustencil_plan_destroy(plan);
+}
+
+static void a_capture_survives_other_calls() {
     Lane lane;
     rustencil_operation tophat = windowed(RUSTENCIL_TOPHAT, 5), median = windowed(RUSTENCIL_MEDIAN, 3);
     rustencil_plan *first = lane.prepare(tophat), *second = nullptr;
     cudaGraphExec_t graph = lane.capture([&] {
         OK(rustencil_plan_run(first, &lane.input, nullptr, &lane.output));
-        REFUSED(rustencil_plan_finish(first, nullptr), "capturing a graph");
         second = lane.prepare(median);
         // Another thread prepares, waits and frees meanwhile.
         std::thread([] {
@@ -246,7 +263,9 @@ static void the_streams_context_is_used_and_the_current_one_stays() {
 
 int main() {
     RUN(a_run_only_enqueues);
-    RUN(a_graph_captures_runs_and_survives_other_calls);
+    RUN(a_graph_captures_runs);
+    // Under the sanitizer, any program ruins a capture by freeing memory or unloading a module.
+    if (!SANITIZED) RUN(a_capture_survives_other_calls);
     RUN(threads_keep_their_weights_and_share_a_plan);
     RUN(each_launch_of_a_graph_steps_on);
     RUN(memory_is_checked_before_any_launch);

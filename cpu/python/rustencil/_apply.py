@@ -70,11 +70,15 @@ def fresh(kind: Kind, source: Array, dtype: DType, device: Device) -> Array:
 
 
 def run(native: _native.Filter, kind: Kind, device: Device, source: Array, target: Array) -> Array:
-    stream, lent_source, lent_target = kind.stream(device)[0], kind.lend(source), kind.lend(target)
-    if needed := native.run(lent_source, lent_target, stream):
-        # The library's own pool takes it back in the order of the stream.
-        workspace = kind.lend(kind.empty((needed,), "uint8", device))
-        native.run(lent_source, lent_target, stream, workspace)
+    stream, lent_target, workspaces = kind.stream(device)[0], kind.lend(target), []
+
+    def allocate(size: int) -> object:
+        # It lives until the call ends, and the library's own pool then takes it back in the order of the stream.
+        workspaces.append(kind.lend(kind.empty((size,), np.uint8, device)))
+        return workspaces[0]
+
+    lent_source = kind.lend(source)
+    native.run(lent_source, lent_target, stream, allocate)
     if kind.waits:
         _native.synchronize(lent_target, stream)
     return target

@@ -1,5 +1,6 @@
 """The compiled part. An array is lent to it as a DLPack capsule, or as an object with the buffer protocol."""
 
+from collections.abc import Callable
 from typing import Self, final
 
 from ._requests import Request
@@ -17,7 +18,7 @@ def synchronize(array: object, stream: int) -> None: ...
 @final
 class Filter:
     def __new__(cls, request: Request) -> Self: ...
-    def run(self, source: object, target: object, stream: int, workspace: object = None) -> int: ...
+    def run(self, source: object, target: object, stream: int, allocate: Callable[[int], object]) -> None: ...
 
 @final
 class Stepper:

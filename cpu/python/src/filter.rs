@@ -4,7 +4,7 @@ use crate::devices::{self, Place};
 use crate::lent::{Layout, Lent};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use rustencil::{Mode, Plan, Result, Scalar, Weights, Window};
+use rustencil::{Mode, Plan, Scalar, Weights, Window};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -99,40 +99,42 @@ impl Filter {
         })
     }
 
-    /// Enqueues the filter and gives 0, or else gives the bytes of a workspace to call it again with.
-    #[pyo3(signature = (source, target, stream, workspace=None))]
-    fn run(&self, py: Python, source: Lent, target: Lent, stream: usize, workspace: Option<Lent>) -> PyResult<usize> {
+    /// Enqueues the filter. `allocate` lends an array of so many bytes, if a workspace is needed.
+    fn run(&self, source: Lent, target: Lent, stream: usize, allocate: &Bound<PyAny>) -> PyResult<()> {
         if target.is_bool && !(source.is_bool && self.keeps_bools) {
             return Err(PyTypeError::new_err("this result is not of bool; choose its type, as in output=float"));
         }
-        let needed = devices::with(py, source.place, stream, |own, device| {
+        let (py, prepared) = (allocate.py(), self.prepared(allocate.py(), &source, &target)?);
+        let bytes = prepared.plan.workspace_bytes();
+        let workspace: Option<Lent> = (bytes > 0).then(|| allocate.call1((bytes,))?.extract()).transpose()?;
+        let is_apart = devices::with(py, source.place, stream, |_, device| {
             let (input, output) = (source.view(device)?, target.view_mut(device)?);
             if input.shared_bytes(&output.view()) > 0 {
-                return Ok(None);
-            }
-            let prepare = || self.filter.prepare_without_workspace(source.view(own)?, target.view(own)?);
-            let prepared = self.prepared((source.place, source.layout, target.layout), prepare)?;
-            if workspace.is_none() && prepared.plan.workspace_bytes() > 0 {
-                return Ok(Some(prepared.plan.workspace_bytes()));
+                return Ok(false);
             }
             if device.is_capturing()? && !prepared.captured.swap(true, Ordering::Relaxed) {
                 std::mem::forget(prepared.clone());
             }
             let workspace = workspace.as_ref().map(|workspace| workspace.view_mut(device)).transpose()?;
-            prepared.plan.run_with(&[input], output, workspace).map(|()| Some(0))
+            prepared.plan.run_with(&[input], output, workspace).map(|()| true)
         })?;
-        needed.ok_or_else(|| Overlap::new_err(()))
+        if is_apart { Ok(()) } else { Err(Overlap::new_err(())) }
     }
 }
 
 impl Filter {
-    fn prepared(&self, key: (Place, Layout, Layout), prepare: impl FnOnce() -> Result<Plan>) -> Result<Arc<Prepared>> {
+    fn prepared(&self, py: Python, source: &Lent, target: &Lent) -> PyResult<Arc<Prepared>> {
+        // It is locked only with the interpreter attached, so no thread holds it at a fork.
         let plans = || self.plans.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (source.place, source.layout, target.layout);
         if let Some(found) = plans().iter().find(|prepared| prepared.key == key) {
             return Ok(found.clone());
         }
-        // Preparing and freeing can both wait, so neither holds the lock.
-        let prepared = Arc::new(Prepared { key, plan: prepare()?, captured: false.into() });
+        let plan = devices::with(py, source.place, 0, |own, _| {
+            self.filter.prepare_without_workspace(source.view(own)?, target.view(own)?)
+        })?;
+        let prepared = Arc::new(Prepared { key, plan, captured: false.into() });
+        // Freeing can wait, so it is done without the lock.
         let _oldest = {
             let mut plans = plans();
             plans.push_front(prepared.clone());

@@ -1,7 +1,7 @@
 """Runs a filter on an array. A call that was made before finds its filter and its plan ready."""
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +45,8 @@ def cached(build: Callable[..., Request], rank: int, *options: Hashable) -> _nat
 def apply(build: Callable[..., Request], values: Array, output: Array | DType, *options: Option) -> Array:
     """`build` takes the array's rank and the options."""
     kind = kind_of(values)
+    if kind.is_lazy:
+        return apply_lazily(build, values, output, *options)
     source = kind.adopt(values)
     native = cached(build, source.ndim, *[option if type(option) in PLAIN else frozen(option) for option in options])
     device = kind.device(source)
@@ -63,6 +65,24 @@ def apply(build: Callable[..., Request], values: Array, output: Array | DType, *
             pass
     output[...] = run(native, kind, device, source, fresh(kind, source, output.dtype, device))
     return output
+
+
+def apply_lazily(build: Callable[..., Request], values: Array, output: Array | DType, *options: Option) -> Array:
+    from . import _dask
+
+    _dask.check(values, output)
+    request = build(values.ndim, *thawed(frozen(options)))
+    dtype = np.dtype(values.dtype if output is None else output)
+    return _dask.filtered(values, request, partial(apply_request, dtype, request))
+
+
+def restored(_rank: int, *fields: Option) -> Request:
+    return Request(*fields)
+
+
+def apply_request(dtype: DType, request: Request, values: Array) -> Array:
+    """A native filter cannot be pickled, so each of Dask's workers makes its own from the request."""
+    return apply(restored, values, dtype, *request)
 
 
 def fresh(kind: Kind, source: Array, dtype: DType, device: Device) -> Array:

@@ -1,6 +1,7 @@
-"""What differs between the arrays of NumPy, CuPy, PyTorch and JAX. A library is used only once its array is seen."""
+"""What differs between arrays of NumPy, CuPy, PyTorch, JAX and Dask. A library is used only once its array is seen."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any
 
@@ -23,6 +24,8 @@ class Kind:
     name = "NumPy"
     # Its memory is not freed or read in the order of our stream, so a call waits for its work.
     waits = False
+    # Its cells are yet to be computed, so a filter only adds tasks.
+    is_lazy = False
 
     def __init__(self, module: ModuleType) -> None:
         self.module = module
@@ -44,6 +47,10 @@ class Kind:
 
     def device(self, array: Array) -> Device:
         return None
+
+    def current(self, device: Device) -> AbstractContextManager[object]:
+        """Within it, the library's own copies run on the device."""
+        return nullcontext()
 
     def stream(self, device: Device) -> tuple[int, object]:
         """The caller's current stream, and what keeps it alive."""
@@ -74,6 +81,10 @@ class CuPy(Kind):
 
     def device(self, array: Array) -> Device:
         return array.device.id
+
+    def current(self, device: Device) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = self.module.cuda.Device(device)
+        return context
 
     def stream(self, device: Device) -> tuple[int, object]:
         stream = self.module.cuda.get_current_stream(device)
@@ -158,8 +169,27 @@ class Jax(Kind):
         return self.module.device_put(array, device)
 
 
+class Dask(Kind):
+    name = "Dask"
+    is_lazy = True
+
+    def adopt(self, values: Array) -> Array:
+        raise TypeError(
+            "only filters take a Dask array; a simulation needs its field in memory, so call compute() first"
+        )
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        values = array.compute()
+        return kind_of(values).to_host(values)
+
+
 NUMPY = Kind(np)
-LIBRARIES = [("cupy", "ndarray", CuPy), ("torch", "Tensor", PyTorch), ("jax", "Array", Jax)]
+LIBRARIES = [
+    ("cupy", "ndarray", CuPy),
+    ("torch", "Tensor", PyTorch),
+    ("jax", "Array", Jax),
+    ("dask.array", "Array", Dask),
+]
 KINDS: dict[type, Kind] = {np.ndarray: NUMPY}
 
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ._tiles import Halo
+
 T = TypeVar("T")
 # An option as the caller gave it, with lists for its sequences and arrays. It has yet to be checked.
 Option = Any
@@ -32,6 +34,16 @@ class Request(NamedTuple):
     number: float = 0
     sigmas: Sequence[float] = ()
     orders: Sequence[int] = ()
+
+
+def halos(request: Request, rank: int) -> list[Halo]:
+    """How far a result looks along each of the array's axes."""
+    stages = 2 if request.kind in ("open", "close", "tophat") else 1
+    found = [Halo()] * rank
+    for axis, size, origin, mode in zip(request.axes, request.sizes, request.origins, request.modes, strict=True):
+        before = size // 2 + origin
+        found[axis] = Halo(stages * max(before, size - 1 - before), mode == "wrap")
+    return found
 
 
 def each(name: str, value: Option, count: int, convert: Callable[[Any], T]) -> list[T]:

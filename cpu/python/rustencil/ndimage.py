@@ -1,8 +1,10 @@
-"""The filters of `scipy.ndimage`, with its signatures and result types, for NumPy, CuPy, PyTorch and JAX arrays.
+"""The filters of `scipy.ndimage`, with its signatures and result types, for NumPy, CuPy, PyTorch, JAX and Dask.
 
 A GPU's array is filtered where it is, on its library's current stream, and the result is of the same kind. An argument
 that is not supported raises an error. `docs/operations.md` lists where the arithmetic differs from SciPy's: most of all,
 integer results are rounded and saturated, and not truncated and wrapped.
+
+A Dask array, of NumPy's or CuPy's chunks, gives a lazy one with the same chunks. Its halo follows from the filter.
 """
 
 from collections.abc import Sequence

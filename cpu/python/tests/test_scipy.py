@@ -4,7 +4,7 @@ import inspect
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import ndimage as scipy
 
@@ -101,6 +101,13 @@ def total_weight(name, options, rank):
     )
 
 
+def scipys(name, values, options):
+    if values.ndim == 1 and name in ("median_filter", "percentile_filter", "rank_filter"):
+        # Its shortcut for lines ignores a footprint's gaps, and misreads the edges of short ones (seen in 1.17).
+        return getattr(scipy, name)(values[None], **options | {"axes": [1]})[0]
+    return getattr(scipy, name)(values, **options)
+
+
 @pytest.mark.parametrize("name", ndimage.__all__)
 def test_the_signature_is_scipys(name):
     ours, theirs = (inspect.signature(getattr(module, name)).parameters.values() for module in (ndimage, scipy))
@@ -117,15 +124,13 @@ def test_results_are_scipys(library, name, data):
     dtype, output = draw(st.sampled_from(DTYPES)), draw(st.none() | st.sampled_from(DTYPES))
     values = (random.random(shape) * 100).astype(dtype)
     options = options_for(name, draw, rank, random)
-    # There, SciPy's rank filters give a value that is not in the array.
-    assume(not (shape == (1,) and options["mode"] == "mirror"))
 
     result = getattr(ndimage, name)(layout(draw, shape, library)(values), output=output, **options)
     assert isinstance(result, library.ndarray) and (result.shape, result.dtype) == (shape, np.dtype(output or dtype))
     result = result if library is np else result.get()
 
     # We round and saturate once, where SciPy truncates and wraps at every axis, so SciPy is asked in floats.
-    exact = getattr(scipy, name)(values.astype("f8"), **options)
+    exact = scipys(name, values.astype("f8"), options)
     if result.dtype.kind != "f":
         exact = exact.clip(np.iinfo(result.dtype).min, np.iinfo(result.dtype).max)
     # The bound of docs/operations.md, for up to 128 roundings of cells below 100.

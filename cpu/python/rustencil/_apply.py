@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _native
-from ._kinds import Array, Device, DType, Kind, is_array, kind_of
+from ._kinds import Array, Device, DType, Kind, is_array, is_type, kind_of
 from ._requests import Option, Request
 
 PLAIN = frozenset([int, float, str, bool, type(None)])
@@ -39,6 +39,8 @@ def thawed(value: Option) -> Option:
 
 @lru_cache(MOST_FILTERS, typed=True)
 def cached(build: Callable[..., Request], rank: int, *options: Hashable) -> _native.Filter:
+    if rank == 0:
+        raise ValueError("the input is a single number; a filter needs an array of at least one axis")
     return _native.Filter(build(rank, *map(thawed, options)))
 
 
@@ -50,10 +52,12 @@ def apply(build: Callable[..., Request], values: Array, output: Array | DType, *
     source = kind.adopt(values)
     native = cached(build, source.ndim, *[option if type(option) in PLAIN else frozen(option) for option in options])
     device = kind.device(source)
-    if output is None or not is_array(output):
+    if output is None or is_type(output):
         return run(
             native, kind, device, source, fresh(kind, source, source.dtype if output is None else output, device)
         )
+    if not is_array(output):
+        raise TypeError(f"an output of type {type(output).__name__} cannot be filled; assign the result to it")
     if kind_of(output).name != kind.name:
         raise TypeError(f"the input is of {kind.name}, and the output of {kind_of(output).name}")
     if tuple(output.shape) != tuple(source.shape):

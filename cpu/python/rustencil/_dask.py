@@ -14,7 +14,7 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from ._kinds import Array, CuPy, DType, kind_of
+from ._kinds import Array, CuPy, DType, is_type, kind_of
 from ._requests import Request, halos
 from ._tiles import Piece, Span, spans
 
@@ -25,8 +25,7 @@ Work = Callable[[Array], Array]
 def check(source: Array, output: Array | DType) -> None:
     if not isinstance(source, dask.array.core.Array):
         raise NotImplementedError("Dask's experimental array.query-planning is not supported; set it to False")
-    # NumPy would take any array with a dtype, such as Zarr's, for that type.
-    if hasattr(output, "shape") and not isinstance(output, type | np.dtype):
+    if not is_type(output):
         raise TypeError(
             "a Dask array's result is lazy, so output must be a type or None; write it with its store method"
         )

@@ -32,9 +32,7 @@ class Kind:
 
     def adopt(self, values: Array) -> Array:
         """An array that can be lent."""
-        array = np.asarray(values)
-        if array is not values and np.ma.is_masked(values):
-            raise TypeError("the array's mask would be ignored; fill its masked cells first")
+        array = self.to_host(values)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"{array.dtype} is not supported; the types are bool, integers, float32 and float64")
         return array if self.can_lend(array) else array.astype(array.dtype.newbyteorder("="), order="C")
@@ -60,7 +58,10 @@ class Kind:
         return np.empty(shape, dtype)
 
     def to_host(self, array: Array) -> NDArray[Any]:
-        return np.asarray(array)
+        plain = np.asarray(array)
+        if plain is not array and np.ma.is_masked(array):
+            raise TypeError("the array's mask would be ignored; fill its masked cells first")
+        return plain
 
     def from_host(self, array: NDArray[Any], device: Device) -> Array:
         return array
@@ -200,6 +201,11 @@ def kind_of(values: object) -> Kind:
         if isinstance(values, getattr(sys.modules.get(library), name, ())):
             return KINDS.setdefault(type(values), kind(sys.modules[library]))
     return NUMPY
+
+
+def is_type(output: object) -> bool:
+    """NumPy would take any array with a dtype, such as Zarr's or xarray's, for that type, and leave it unwritten."""
+    return isinstance(output, type | np.dtype) or not hasattr(output, "shape")
 
 
 def is_array(value: object) -> bool:

@@ -53,6 +53,11 @@ def each(name: str, value: Option, count: int, convert: Callable[[Any], T]) -> l
     return [convert(item) for item in values]
 
 
+def whole(size: Option) -> int:
+    """SciPy's `uniform_filter` takes 3.0 for 3, and so programs give it."""
+    return int(size) if isinstance(size, float) and size.is_integer() else operator.index(size)
+
+
 def axis_index(axis: int, rank: int) -> int:
     if not -rank <= operator.index(axis) < rank:
         raise ValueError(f"axis {axis} does not exist in an array of {rank} axes")
@@ -84,7 +89,8 @@ def request(
     sigmas, orders = more.get("sigmas", [0] * len(axes)), more.get("orders", [0] * len(axes))
     kept = [i for i, size in enumerate(sizes) if size > 1 or origins[i] or (sigmas[i] and orders[i])]
     if len(kept) > MOST_WINDOW_AXES:
-        raise NotImplementedError(f"the window spans {len(kept)} axes, and the limit is 3; choose them with axes")
+        way_out = "filter a slice at a time" if kind == "sobel" else "choose them with axes"
+        raise NotImplementedError(f"the window spans {len(kept)} axes, and the limit is 3; {way_out}")
 
     def pick(values: list[T], alone: T) -> list[T]:
         return [values[i] for i in kept] or [alone]
@@ -142,7 +148,7 @@ def windowed(
     if footprint is None:
         if size is None:
             raise ValueError("give a size or a footprint")
-        sizes, cells = each("size", size, len(axes), operator.index), []
+        sizes, cells = each("size", size, len(axes), whole), []
         # Where SciPy goes axis by axis over a box, it takes a size of 0 to skip one.
         sizes = sizes if kind == "rank" else [own or 1 for own in sizes]
     else:
@@ -150,7 +156,7 @@ def windowed(
         sizes, cells = list(mask.shape), (mask != 0).ravel().astype(float).tolist()
         if not mask.any():
             raise ValueError("the footprint is empty: none of its cells is marked")
-        if size is not None and each("size", size, len(axes), operator.index) != sizes:
+        if size is not None and each("size", size, len(axes), whole) != sizes:
             raise ValueError(f"size {size} is not the footprint's {mask.shape}; give only one of them")
     if kind != "dilate":
         return request(kind, axes, sizes, mode, cval, origin, cells=cells)

@@ -1,5 +1,6 @@
 """Simulations."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ class Simulation(NamedTuple):
     boundary: str
     sides: list[tuple[int, bool, str]]
     spacing: Sequence[float] = (1.0,)
-    hold: object = None
+    hold: Array | None = None
     dt: float | None = None
     medium: object = 0.0
     source: object = 0.0
@@ -29,13 +30,19 @@ class Simulation(NamedTuple):
     sizes: Sequence[int] = ()
 
 
+def named(boundary: object) -> str:
+    if not isinstance(boundary, str):
+        raise TypeError(f"a boundary is a name such as 'insulated' or 'fixed:100', and not {boundary!r}")
+    return boundary
+
+
 def listed(sides: Sides | None) -> list[tuple[int, bool, str]]:
     found = []
     for place, boundary in (sides or {}).items():
         axis, ends = (place[0], place[1:]) if isinstance(place, tuple) else (place, tuple(ENDS))
-        if axis < 0 or not ends or not set(ends) <= set(ENDS):
+        if not isinstance(axis, int | np.integer) or axis < 0 or not ends or not set(ends) <= set(ENDS):
             raise ValueError(f"a side is an axis from 0, or a pair such as (0, 'low'), and not {place!r}")
-        found += [(axis, ENDS[end], boundary) for end in ends]
+        found += [(axis, ENDS[end], named(boundary)) for end in ends]
     return found
 
 
@@ -49,16 +56,21 @@ class Stepper:
         self._kind = kind_of(field)
         field = self._kind.adopt(field)
         self._shape, self._device = tuple(field.shape), self._kind.device(field)
+        if not self._shape:
+            raise ValueError("the field is a single number; it needs 1 to 3 axes")
+        if simulation.hold is not None and np.ndim(simulation.hold) == 0:
+            raise TypeError(f"hold is {simulation.hold!r}; it must be an array of the field's shape")
         self._stream, owner = self._kind.stream(self._device)
         names = ("medium", "source", "velocity") + ("hold",) * (simulation.hold is not None)
         lent: dict[str, Any] = {name: self._values(getattr(simulation, name)) for name in names}
-        self._native = _native.Stepper(simulation._replace(**lent), self._kind.lend(field), self._stream, owner)
+        simulation = simulation._replace(boundary=named(simulation.boundary), **lent)
+        self._native = _native.Stepper(simulation, self._kind.lend(field), self._stream, owner)
 
     def _values(self, values: float | Array) -> object:
         """A number, or an array that is lent on our device."""
         kind = kind_of(values)
         if kind is NUMPY and np.ndim(values) == 0:
-            return float(values)
+            return float(NUMPY.adopt(values))
         if kind is NUMPY:
             return self._lend(self._kind.from_host(NUMPY.adopt(values), self._device))
         if kind.name != self._kind.name:
@@ -89,6 +101,8 @@ class Stepper:
 
     def settle(self, tolerance: float, most_steps: int) -> None:
         """Advances until a step changes no cell by more than `tolerance`, or raises after `most_steps`."""
+        if most_steps < 1:
+            raise ValueError(f"most_steps is {most_steps}; it must be at least 1")
         self._native.settle(tolerance, most_steps)
 
     def check(self) -> None:
@@ -155,6 +169,8 @@ def wave(
     """
     if source is not None and ricker is not None:
         raise ValueError("give a source or a ricker frequency, and not both")
+    if at is not None and (np.ndim(at) != 1 or min(map(operator.index, at), default=0) < 0):
+        raise ValueError(f"at is {at!r}; it must list an index from 0 for each axis")
     steps, source = np.ravel(spacing).tolist(), 0.0 if source is None else source
     return Stepper(
         field, Simulation("wave", boundary, listed(sides), steps, hold, dt, speed, source, velocity, order, ricker, at)

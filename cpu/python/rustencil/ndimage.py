@@ -8,6 +8,7 @@ A Dask array, of NumPy's or CuPy's chunks, gives a lazy one with the same chunks
 """
 
 from collections.abc import Sequence
+from operator import index
 
 from . import _requests
 from ._apply import apply
@@ -70,7 +71,7 @@ def correlate1d(
     origin: int = 0,
 ) -> Array:
     """`correlate` along one axis."""
-    return apply(_requests.weighted, input, output, "correlate", weights, mode, cval, origin, axis)
+    return apply(_requests.weighted, input, output, "correlate", weights, mode, cval, origin, index(axis))
 
 
 def convolve(
@@ -97,7 +98,7 @@ def convolve1d(
     origin: int = 0,
 ) -> Array:
     """`convolve` along one axis."""
-    return apply(_requests.weighted, input, output, "convolve", weights, mode, cval, origin, axis)
+    return apply(_requests.weighted, input, output, "convolve", weights, mode, cval, origin, index(axis))
 
 
 def gaussian_filter(
@@ -129,7 +130,7 @@ def gaussian_filter1d(
     radius: int | None = None,
 ) -> Array:
     """`gaussian_filter` along one axis."""
-    return apply(_requests.gaussian, input, output, sigma, order, mode, cval, truncate, radius, axis)
+    return apply(_requests.gaussian, input, output, sigma, order, mode, cval, truncate, radius, index(axis))
 
 
 def uniform_filter(

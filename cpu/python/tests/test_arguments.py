@@ -42,10 +42,22 @@ def test_an_output_is_filled_and_returned_even_if_it_is_the_input(place):
     assert np.array_equal(output, scipy.maximum_filter(IMAGE, 3))
 
 
+def test_an_output_of_another_library_is_not_taken_for_its_type():
+    zarr = pytest.importorskip("zarr")
+    with pytest.raises(TypeError, match="cannot be filled"):
+        ndimage.laplace(IMAGE, output=zarr.zeros(IMAGE.shape))
+
+
+def test_a_size_may_be_a_whole_float():
+    values = IMAGE.astype(float)
+    np.testing.assert_allclose(ndimage.uniform_filter(values, 3.0), scipy.uniform_filter(values, 3.0), rtol=1e-13)
+
+
 def test_the_documented_differences():
     line = np.array([0, 1, 1, 200], "u1")
     assert ndimage.uniform_filter1d(line, 3).tolist() == [0, 1, 67, 134]
     assert ndimage.correlate1d(line, [2, 0, -2]).tolist() == [0, 0, 0, 0]
+    assert ndimage.median_filter([5, 1, 9, 3, 7, 2], footprint=[1, 0, 1, 1]).tolist() == [1, 5, 5, 3, 7, 2]
     assert np.isnan(ndimage.uniform_filter1d([1, np.nan, 1, 1, 1], 3)).tolist() == [True] * 3 + [False] * 2
 
 
@@ -69,6 +81,12 @@ def test_weights_that_change_are_seen():
         (lambda: ndimage.sobel(IMAGE.astype(complex)), TypeError, "complex128"),
         (lambda: ndimage.sobel(IMAGE.astype("f2")), TypeError, "16 bits"),
         (lambda: ndimage.sobel(np.ma.masked_equal(IMAGE, 3)), TypeError, "mask"),
+        (lambda: ndimage.correlate1d(IMAGE, np.ma.masked_equal([1, 2], 2)), TypeError, "mask"),
+        (lambda: ndimage.sobel(3.0), ValueError, "single number"),
+        (lambda: ndimage.sobel(np.zeros((2,) * 4)), NotImplementedError, "a slice at a time"),
+        (lambda: ndimage.gaussian_filter1d(IMAGE, 1, axis=None), TypeError, "integer"),
+        (lambda: ndimage.correlate1d(IMAGE, np.ones((2, 2)), axis=(0, 1)), TypeError, "integer"),
+        (lambda: ndimage.convolve1d(IMAGE, np.ones((2, 2)), axis=None), TypeError, "integer"),
         (lambda: ndimage.correlate1d(IMAGE, [1j, 2]), TypeError, "complex"),
         (lambda: ndimage.gaussian_filter(IMAGE > 9, 1), TypeError, "output=float"),
         (lambda: ndimage.laplace(IMAGE, mode="valid"), ValueError, "'valid' is not supported"),

@@ -146,6 +146,10 @@ impl Arithmetic {
         output: impl Into<View<'b>>,
     ) -> Result<Plan> {
         let (left, right, output) = (left.into(), right.into(), output.into());
+        Plan::new(self.job(left, right, output)?, &arrays(left, right), output)
+    }
+
+    pub(crate) fn job(&self, left: View, right: Operand, output: View) -> Result<Job> {
         let (shape, dtype) = (self.output(left, right)?.0, output.dtype());
         crate::plan::check_output(&output.layout, &shape, self.dtype)?;
         let inputs = arrays(left, right);
@@ -154,14 +158,13 @@ impl Arithmetic {
             len: shape[axis] as i64,
             strides: views.map(|view| stride(view, shape.len() - axis)),
         };
-        let job = CellJob {
+        Ok(Job::Cells(CellJob {
             operation: self.operation,
             sources: [0, 1].map(|i| source_for(views[i].dtype(), self.nodata)),
             sink: sink_for(dtype, self.nodata)?,
             scalar: if let Operand::Scalar(value) = right { Some(operand_bits(value, dtype)?) } else { None },
             axes: merged((0..shape.len()).map(axis).collect()),
-        };
-        Plan::new(Job::Cells(job), &inputs, output)
+        }))
     }
 }
 

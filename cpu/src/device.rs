@@ -156,6 +156,19 @@ impl Device {
         Ok(Array::new(self, memory, layout.with_stride(0, (pitch_bytes / dtype.bytes()) as isize)))
     }
 
+    /// A row-major array of zeros on the CPU, which this device copies at its full rate: for a GPU, it is page-locked.
+    ///
+    /// Reach its cells with [`Array::as_mut_slice`]. Locking is slow, so use such an array many times.
+    pub fn pinned(&self, shape: &[usize], dtype: DType) -> Result<Array> {
+        let layout = Layout::dense(shape, dtype)?;
+        Ok(Array::new(&Self::cpu(), self.0.pinned(layout.len() * dtype.bytes())?, layout))
+    }
+
+    /// The same memory and kernels, on a stream of its own.
+    pub(crate) fn sibling(&self) -> Result<Self> {
+        Ok(Self(Arc::new(self.0.sibling()?)))
+    }
+
     pub(crate) fn engine(&self) -> &Engine {
         &self.0
     }

@@ -47,6 +47,7 @@ pub mod reference;
 mod scalar;
 mod steps;
 mod summary;
+mod tiles;
 
 pub use arithmetic::{Arithmetic, Operand};
 pub use array::{Array, View, ViewMut};
@@ -63,3 +64,4 @@ pub use rustencil_gpu::{entry::Compiled, rule};
 pub use scalar::Scalar;
 pub use steps::{Boundary, Domain, End, Field, Fields, Heat, Poisson, Solution, Stencil, Stepper, Wave};
 pub use summary::Summary;
+pub use tiles::Tiles;

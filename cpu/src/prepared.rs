@@ -19,6 +19,12 @@ pub struct Report {
     pub wrapped: u64,
 }
 
+impl Report {
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self { clipped: self.clipped + other.clipped, wrapped: self.wrapped + other.wrapped }
+    }
+}
+
 /// An operation that is ready to run any number of times, on any arrays with the layouts that it was prepared for.
 ///
 /// ```
@@ -61,7 +67,7 @@ const LOSS_WORDS: usize = LOSS_SLOTS * LOSS_SLOT_WORDS;
 /// The widest access of a kernel.
 const WORKSPACE_ALIGNMENT: u64 = 16;
 /// An array in the workspace starts on a cache line.
-const ARRAY_ALIGNMENT: usize = 128;
+pub(crate) const ARRAY_ALIGNMENT: usize = 128;
 
 impl Plan {
     /// It has no workspace yet.
@@ -85,6 +91,22 @@ impl Plan {
             workspace: None,
             work,
         })
+    }
+
+    /// Turns a plan with no workspace to another job with the same type of result. It keeps the losses so far, and
+    /// as a rule neither allocates nor frees.
+    pub(crate) fn retarget(&mut self, job: Job, inputs: &[View], output: View) -> Result<()> {
+        let engine = self.device.engine();
+        match (&mut self.work, engine.limits()) {
+            (Work::Threads(old, _), _) => **old = job,
+            (Work::Kernels(loaded, _), Some(limits)) => {
+                *loaded = engine.load_beside(loaded, Program::new(&job, limits)?)?;
+                self.workspace_bytes = loaded.program.workspace_bytes;
+            }
+            _ => unreachable!("a plan of one job is no sequence"),
+        }
+        (self.inputs, self.output) = (inputs.iter().map(|view| view.layout).collect(), output.layout);
+        Ok(())
     }
 
     /// Every link but the last writes to an array of its layout in `between`.
@@ -225,12 +247,9 @@ impl Plan {
         let [nan, clipped, wrapped] = match &mut self.work {
             Work::Sequence(links, _) => {
                 let reports: Vec<_> = links.iter_mut().map(|link| link.0.finish()).collect();
-                return reports.into_iter().try_fold(Report::default(), |sum, report| {
-                    report.map(|Report { clipped, wrapped }| Report {
-                        clipped: sum.clipped + clipped,
-                        wrapped: sum.wrapped + wrapped,
-                    })
-                });
+                return reports
+                    .into_iter()
+                    .try_fold(Report::default(), |sum, report| report.map(|report| sum.and(report)));
             }
             Work::Threads(_, losses) => std::mem::take(losses).map(AtomicU64::into_inner),
             Work::Kernels(_, None) => engine.synchronize().map(|()| [0; 3])?,

@@ -10,6 +10,7 @@ mod images;
 mod makers;
 mod simulations;
 mod tables;
+mod tiles;
 
 use desk::{Desk, finish, npy};
 use std::fs;

@@ -21,6 +21,7 @@ answers! {
     cuDeviceGet() -> i32 = 0;
     cuDeviceGetName() -> [u8; 5] = *b"Mock\0";
     cuDeviceTotalMem_v2() -> usize = 1 << 30;
+    cuMemGetInfo_v2() -> usize = 1 << 30;
     cuDeviceGetAttribute(attribute: u32) -> i32 = match attribute {
         75 if is("old gpu") => 6,
         75 => 9,

@@ -17,6 +17,7 @@ mod poisson;
 mod reductions;
 mod requests;
 mod steps;
+mod tiles;
 
 use libtest_mimic::{Arguments, Trial};
 use proptest::prelude::*;
@@ -130,6 +131,7 @@ impl Suite {
 
     fn random(mut self, cases: u32) -> Self {
         self.add("random::filters", move |device| property(cases, requests::case(), device));
+        self.add("random::tiles", move |device| property(cases / 5, tiles::case(), device));
         self.add("random::reductions", move |device| property(cases / 20, reductions::case(), device));
         self.add("random::arithmetic", move |device| property(cases / 2, arithmetic::case(), device));
         self
@@ -155,6 +157,7 @@ impl Suite {
             .group("image", images::TESTS)
             .group("library", library::TESTS)
             .group("borrowing", borrowing::TESTS)
+            .group("tiles", tiles::TESTS)
     }
 }
 

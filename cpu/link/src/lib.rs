@@ -73,6 +73,9 @@ forward! {
     cuMemAlloc_v2(address: Pointer, bytes: usize);
     cuMemAllocPitch_v2(address: Pointer, pitch: Pointer, width: usize, height: usize, access: u32);
     cuMemFree_v2(address: u64);
+    cuMemHostAlloc(address: Pointer, bytes: usize, flags: u32);
+    cuMemFreeHost(address: u64);
+    cuMemGetInfo_v2(free: Pointer, total: Pointer);
     cuMemsetD8Async(address: u64, value: u8, bytes: usize, stream: Pointer);
     cuMemcpyAsync(target: u64, source: u64, bytes: usize, stream: Pointer);
     cuMemcpy2DAsync_v2(copy: Pointer, stream: Pointer);

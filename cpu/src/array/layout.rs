@@ -42,6 +42,18 @@ impl Layout {
         Ok(layout)
     }
 
+    /// Column-major, with no gaps.
+    pub fn fortran(shape: &[usize], dtype: DType) -> Result<Self> {
+        Self::dense(&Vec::from_iter(shape.iter().rev().copied()), dtype).map(Self::reversed)
+    }
+
+    /// With the axes in the opposite order.
+    pub fn reversed(mut self) -> Self {
+        self.shape[..self.rank].reverse();
+        self.strides[..self.rank].reverse();
+        self
+    }
+
     /// A caller's. The stride of an axis of one cell means nothing, and libraries disagree on it, so it is left out.
     pub fn strided(shape: &[usize], strides: &[isize], dtype: DType) -> Result<Self> {
         let mut layout = Self::dense(shape, dtype)?;
@@ -133,6 +145,13 @@ impl Layout {
         Ok((self, if self.len() == 0 { 0 } else { first as isize * stride }))
     }
 
+    /// A box of cells, and the offset of its first.
+    pub fn within(self, region: &[Range<usize>]) -> Result<(Self, isize)> {
+        region.iter().enumerate().try_fold((self, 0), |(layout, first), (axis, range)| {
+            layout.slice(axis, range.clone(), 1).map(|(layout, offset)| (layout, first + offset))
+        })
+    }
+
     pub fn permute(self, order: &[usize]) -> Result<Self> {
         let complete = order.len() == self.rank && (0..self.rank).all(|axis| order.contains(&axis));
         ensure!(complete, "{order:?} is not an order of {} axes", self.rank);
@@ -151,7 +170,7 @@ impl Layout {
             self.len(),
             self.shape()
         );
-        ensure!(self.rows().is_some_and(|rows| rows.count == 1), "only a view with no gaps can be reshaped");
+        ensure!(self.is_dense(), "only a view with no gaps can be reshaped");
         Ok(dense)
     }
 }

@@ -4,9 +4,11 @@ mod borrowed;
 #[cfg(feature = "ndarray")]
 mod host;
 mod layout;
+mod runs;
 mod view;
 
 pub(crate) use layout::{Layout, Rows};
+pub(crate) use runs::offset;
 pub use view::{View, ViewMut};
 
 use crate::engine::Memory;

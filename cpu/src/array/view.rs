@@ -129,7 +129,7 @@ impl<'a> View<'a> {
     }
 
     /// How many `T` the cells make.
-    fn elements<T: Element>(&self) -> Result<usize> {
+    pub(super) fn elements<T: Element>(&self) -> Result<usize> {
         let cells = self.layout.len();
         ensure!(T::DTYPE == self.dtype(), "the array holds {}, not {}", self.dtype(), T::DTYPE);
         ensure!(cells.is_multiple_of(T::LANES), "{cells} cells do not fill whole vectors of {} lanes", T::LANES);

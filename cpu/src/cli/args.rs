@@ -4,6 +4,7 @@ use super::{bench, compare, demo, devices::Choice, operations::Operation, sample
 use crate::Scalar;
 use crate::io::table::{self, Header, Mark};
 use crate::io::{Encoding, Format, Raw, Reading, parse_number};
+use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction::Set, Args, Parser, Subcommand};
 use std::num::NonZeroUsize;
@@ -45,6 +46,9 @@ pub struct Run {
     /// Input cells of this value count as NaN, and NaN becomes this value in an integer result
     #[arg(long, global = true, value_name = "X", allow_hyphen_values = true, value_parser = parse_number)]
     pub nodata: Option<Scalar>,
+    /// Work in tiles that take at most this much, such as 4GiB; for NPY and raw files [default: tiles if need be]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<u64>,
     /// Tell how each file was read, and the time to read, upload, compute and write
     #[arg(short, long, global = true)]
     pub verbose: bool,
@@ -146,6 +150,11 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
         &[mark] if mark.is_ascii_punctuation() && !b"\".+-".contains(&mark) => Ok(mark),
         _ => Err("give comma, semicolon, tab, space, or one punctuation mark that numbers do not hold"),
     }
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let bytes = text.parse().map(|size: ByteSize| size.as_u64());
+    bytes.ok().filter(|&bytes| bytes > 0).ok_or("give a size above 0, such as 4GiB, 500MB or 65536")
 }
 
 fn header(text: &str) -> Result<Header, &'static str> {

@@ -103,8 +103,8 @@ fn dispatch(command: Option<Command>, mut later: Vec<Step>, run: &Run, out: &mut
             later.insert(0, first);
             job::run(&later, run, out)
         }
-        _ if !later.is_empty() || run.preview.is_some() => {
-            Err(usage!("`then` and --preview need an operation, such as `mean FILE`"))
+        _ if !later.is_empty() || run.preview.is_some() || run.memory_limit.is_some() => {
+            Err(usage!("`then`, --preview and --memory-limit need an operation, such as `mean FILE`"))
         }
         Some(Command::Sample { name }) if !reads => sample::write(name, run, out),
         Some(Command::Info { input }) if !writes => info::print(&input, run, out),

@@ -2,7 +2,7 @@
 
 use super::args::Run;
 use super::{Failure, tell, usage};
-use crate::io::{self, Input, Meter, Piece, Reading, table};
+use crate::io::{self, Input, Meter, Piece, Reading, Stored, table};
 use crate::{Device, Weights};
 use std::cell::Cell;
 use std::path::Path;
@@ -35,6 +35,11 @@ impl Reader {
         let has_arrays = matches!(input.about.format, io::Format::Npz | io::Format::Tiff);
         self.seen.update(|[table, arrays]| [table || input.about.table().is_some(), arrays || has_arrays]);
         Ok((input, uploading))
+    }
+
+    /// An NPY or raw file, of which no cell is read yet.
+    pub fn stored(&self, path: &Path) -> Result<Option<Stored>, Failure> {
+        Ok(Stored::open(path, &self.reading)?)
     }
 
     pub fn operand(&self, path: &Path) -> Result<Input, Failure> {

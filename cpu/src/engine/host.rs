@@ -4,6 +4,7 @@ use crate::array::Rows;
 use crate::{Error, Result};
 use rayon::prelude::*;
 use std::alloc::{self, Layout};
+use std::path::Path;
 use std::sync::OnceLock;
 
 /// Pitched rows start on a cache line.
@@ -54,9 +55,30 @@ pub fn out_of_memory(bytes: u128) -> Error {
 /// The machine's memory, where the system tells.
 pub fn memory_bytes() -> Option<u64> {
     static BYTES: OnceLock<Option<u64>> = OnceLock::new();
-    *BYTES.get_or_init(|| {
-        system_fact("/proc/meminfo", "MemTotal")?.strip_suffix(" kB")?.parse().ok().map(|kb: u64| kb << 10)
-    })
+    *BYTES.get_or_init(|| memory_fact("MemTotal"))
+}
+
+fn memory_fact(key: &str) -> Option<u64> {
+    system_fact("/proc/meminfo", key)?.strip_suffix(" kB")?.parse().ok().map(|kb: u64| kb << 10)
+}
+
+/// What this process could still get, within the limits of its container or batch job. Where the system does not tell,
+/// there is no end to it.
+pub fn free_bytes() -> u64 {
+    let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let allowed = groups.lines().flat_map(|line| {
+        // The two versions of control groups.
+        let (root, name, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+            [_, "", group] => ("/sys/fs/cgroup", "memory.max", group),
+            _ => return Vec::new(),
+        };
+        let limit = |group: &Path| {
+            std::fs::read_to_string(format!("{root}/{}/{name}", group.display())).ok()?.trim().parse::<u64>().ok()
+        };
+        Path::new(group).ancestors().filter_map(limit).collect()
+    });
+    allowed.chain(memory_fact("MemAvailable")).min().unwrap_or(u64::MAX)
 }
 
 /// The value of the first `key: value` line in one of Linux's status files.
@@ -71,6 +93,16 @@ pub fn system_fact(file: &str, key: &str) -> Option<String> {
 /// Linux may grant more than it has, and kill the process when it is used. An error is kinder.
 pub fn check_fits(bytes: u128) -> Result<()> {
     if bytes > memory_bytes().unwrap_or(isize::MAX as u64).into() { Err(out_of_memory(bytes)) } else { Ok(()) }
+}
+
+/// # Safety
+/// The bytes are live, and no other thread is using them.
+#[cfg(feature = "cuda")]
+pub unsafe fn clear(address: u64, bytes: usize) {
+    (0..bytes).into_par_iter().step_by(COPY_PIECE_BYTES).for_each(|start| {
+        // SAFETY: the piece lies inside the bytes, and no other job has it.
+        unsafe { ((address as usize + start) as *mut u8).write_bytes(0, COPY_PIECE_BYTES.min(bytes - start)) }
+    });
 }
 
 /// Each side is an address and a pitch.

@@ -11,6 +11,7 @@ use crate::array::Rows;
 use crate::plan::{Grid, Limits, Program, Slot};
 use crate::{Array, GpuInfo, Result, View};
 use rustencil_gpu::entry::Entry;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) enum Engine {
@@ -25,6 +26,8 @@ pub(crate) enum Engine {
 pub(crate) enum Memory {
     #[cfg(feature = "cuda")]
     Cuda(cuda::Allocation),
+    #[cfg(feature = "cuda")]
+    Pinned(cuda::Pinned),
     Host(host::Allocation),
 }
 
@@ -33,6 +36,8 @@ impl Memory {
         match self {
             #[cfg(feature = "cuda")]
             Self::Cuda(allocation) => allocation.address(),
+            #[cfg(feature = "cuda")]
+            Self::Pinned(allocation) => allocation.address(),
             Self::Host(allocation) => allocation.address(),
         }
     }
@@ -41,7 +46,7 @@ impl Memory {
 /// A program with its kernels loaded and its constants uploaded.
 pub(crate) struct Loaded {
     pub program: Program,
-    constants: Memory,
+    constants: Arc<Memory>,
     /// One per launch, on a GPU.
     #[cfg(feature = "cuda")]
     functions: Vec<cuda::Function>,
@@ -110,6 +115,41 @@ impl Engine {
         host::Allocation::new(bytes, 0).map(Memory::Host)
     }
 
+    /// Zeros on the host, which this engine copies at its full rate.
+    pub fn pinned(&self, bytes: usize) -> Result<Memory> {
+        on_gpu!(self, gpu => {
+            let memory = cuda::Pinned::new(&gpu.stream.context, bytes)?;
+            // SAFETY: the memory is new, and as large.
+            unsafe { host::clear(memory.address(), bytes) };
+            Ok(Memory::Pinned(memory))
+        });
+        self.zeros(bytes)
+    }
+
+    /// Whether this engine copies these host bytes at its full rate.
+    pub fn are_pinned(&self, bytes: std::ops::Range<u64>) -> Result<bool> {
+        on_gpu!(self, gpu => gpu.are_pinned(bytes));
+        let _ = bytes;
+        Ok(true)
+    }
+
+    /// What could be allocated now.
+    pub fn free_bytes(&self) -> Result<u64> {
+        on_gpu!(self, gpu => gpu.free_bytes());
+        Ok(host::free_bytes())
+    }
+
+    /// One that reaches the same memory, and whose work is not ordered with ours.
+    pub fn sibling(&self) -> Result<Self> {
+        Ok(match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu) => Self::Cuda(gpu.sibling()?),
+            Self::Threads => Self::Threads,
+            #[cfg(feature = "emulator")]
+            Self::Emulator(limits) => Self::Emulator(*limits),
+        })
+    }
+
     /// The memory and its pitch in bytes.
     pub fn zeros_pitched(&self, rows: usize, row_bytes: usize) -> Result<(Memory, usize)> {
         on_gpu!(self, gpu => {
@@ -149,8 +189,11 @@ impl Engine {
         unsafe { self.copy((source, rows.pitch_bytes), (target as u64, rows.bytes), rows) }
     }
 
-    /// Each side is an address and a pitch.
-    unsafe fn copy(&self, source: (u64, usize), target: (u64, usize), rows: Rows) -> Result<()> {
+    /// Copies rows and waits for them. Each side is an address, on the host or the device, and a pitch.
+    ///
+    /// # Safety
+    /// As for [`Self::upload`].
+    pub unsafe fn copy(&self, source: (u64, usize), target: (u64, usize), rows: Rows) -> Result<()> {
         if rows.bytes > 0 {
             // SAFETY: passed on to the caller.
             unsafe {
@@ -228,7 +271,18 @@ impl Engine {
     }
 
     pub fn load(&self, program: Program) -> Result<Loaded> {
-        let constants = self.constant(&program.constants)?;
+        self.load_with(self.constant(&program.constants)?.into(), program)
+    }
+
+    /// As [`Self::load`], and it shares the other's constants if it can. Freeing memory would stall a whole GPU.
+    pub fn load_beside(&self, other: &Loaded, program: Program) -> Result<Loaded> {
+        match other.program.constants == program.constants {
+            true => self.load_with(other.constants.clone(), program),
+            false => self.load(program),
+        }
+    }
+
+    fn load_with(&self, constants: Arc<Memory>, program: Program) -> Result<Loaded> {
         Ok(Loaded {
             #[cfg(feature = "cuda")]
             functions: match self {

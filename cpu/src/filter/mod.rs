@@ -9,6 +9,7 @@ mod options;
 mod stencil;
 
 pub(crate) use kinds::{Kind, Statistic};
+pub(crate) use morphology::{Operation, Stage};
 pub(crate) use options::Outline;
 pub use options::{Align, Nan, Part, PerAxis, Weights, Window};
 
@@ -174,11 +175,29 @@ impl Filter {
         output: impl Into<View<'b>>,
     ) -> Result<Plan> {
         let (input, output) = (input.into(), output.into());
-        let geometry = Geometry::new(self, input.shape())?;
-        check_output(&output.layout, &geometry.output_shape(), self.dtype)?;
-        if let Kind::Window(statistic @ (Statistic::Open | Statistic::Close | Statistic::Tophat), window) = &self.kind {
-            return morphology::prepare(self, *statistic, window, input, output);
+        match self.stages(input, output)? {
+            Some(stages) => morphology::prepare(&stages, input, output),
+            None => Plan::new(self.job(input, output)?, &[input], output),
         }
-        Plan::new(Job::Filter(numerics::job(self, geometry, &input.layout, &output.layout)?), &[input], output)
+    }
+
+    /// The simpler operations that this filter is made of, if any.
+    pub(crate) fn stages(&self, input: View, output: View) -> Result<Option<Vec<Stage>>> {
+        let Kind::Window(statistic @ (Statistic::Open | Statistic::Close | Statistic::Tophat), window) = &self.kind
+        else {
+            return Ok(None);
+        };
+        self.geometry(input, output)?;
+        morphology::stages(self, *statistic, window, input.dtype(), output.dtype()).map(Some)
+    }
+
+    /// The filter has no stages.
+    pub(crate) fn job(&self, input: View, output: View) -> Result<Job> {
+        numerics::job(self, self.geometry(input, output)?, &input.layout, &output.layout).map(Job::Filter)
+    }
+
+    fn geometry(&self, input: View, output: View) -> Result<Geometry> {
+        let geometry = Geometry::new(self, input.shape())?;
+        check_output(&output.layout, &geometry.output_shape(), self.dtype).map(|()| geometry)
     }
 }

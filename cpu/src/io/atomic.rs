@@ -13,19 +13,39 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cau
         write(&mut out)?;
         Ok::<_, Cause>(out.flush()?)
     };
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
+    if fs::metadata(path).is_ok_and(|old| !old.is_file()) {
         // A pipe or a device must not be replaced by a file, and a folder gives the right error here.
         return fill(&OpenOptions::new().write(true).open(path)?);
     }
-    let (path, temporary) = beside(path)?;
-    if let Some(old) = old {
-        temporary.as_file().set_permissions(old.permissions())?;
+    let mut pending = Pending::new(path)?;
+    fill(pending.file())?;
+    pending.commit()
+}
+
+/// A temporary file that is to replace another. If it is dropped first, it is removed.
+pub struct Pending {
+    path: PathBuf,
+    temporary: NamedTempFile,
+}
+
+impl Pending {
+    pub fn new(path: &Path) -> Result<Self, Cause> {
+        let (path, temporary) = beside(path)?;
+        if let Ok(old) = fs::metadata(&path) {
+            temporary.as_file().set_permissions(old.permissions())?;
+        }
+        Ok(Self { path, temporary })
     }
-    fill(temporary.as_file())?;
-    temporary.as_file().sync_all()?;
-    temporary.persist(&path).map_err(|error| error.error)?;
-    Ok(())
+
+    pub fn file(&mut self) -> &mut fs::File {
+        self.temporary.as_file_mut()
+    }
+
+    pub fn commit(self) -> Result<(), Cause> {
+        self.temporary.as_file().sync_all()?;
+        self.temporary.persist(&self.path).map_err(|error| error.error)?;
+        Ok(())
+    }
 }
 
 /// The file that `path` stands for, and a new one in its folder.

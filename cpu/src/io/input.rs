@@ -95,7 +95,7 @@ impl Input {
 }
 
 /// The first bytes count for more than the name, but raw cells can start with anything.
-fn tell_format(path: &Path, source: &mut Source, reading: &Reading) -> Result<Format, Cause> {
+pub(super) fn tell_format(path: &Path, source: &mut Source, reading: &Reading) -> Result<Format, Cause> {
     let named = Format::of(path);
     if reading.raw.is_some() && matches!(named, None | Some(Format::Raw)) {
         return Ok(Format::Raw);

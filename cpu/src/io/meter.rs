@@ -41,6 +41,12 @@ impl Meter {
         self.bar.inc(amount as u64);
     }
 
+    /// [`Self::advance`] for any thread.
+    pub fn advancer(&self) -> impl Fn(usize) + Sync {
+        let bar = &self.bar;
+        move |amount| bar.inc(amount as u64)
+    }
+
     pub fn time_upload<T>(&self, upload: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = upload();

@@ -13,6 +13,7 @@ pub mod picture;
 mod png;
 mod raw;
 mod source;
+mod stored;
 pub mod table;
 mod text;
 mod tiff;
@@ -25,6 +26,7 @@ pub use meter::Meter;
 pub use output::Output;
 pub use raw::{Encoding, Raw};
 pub use source::is_standard_stream;
+pub use stored::{Growing, Stored};
 pub use text::{closest, parse_number, parse_rows};
 pub use transfer::{Piece, download, pieces, slices};
 

@@ -1,6 +1,7 @@
 //! NumPy's NPY format.
 
 use super::raw::{self, BIG_ENDIAN_HOST, read_exact};
+use super::stored::Contents;
 use super::{Cause, Encoding, Meter};
 use crate::error::{ensure, invalid};
 use crate::{Arithmetic, Array, DType, Device, View};
@@ -70,16 +71,22 @@ fn encoding(descriptor: &Value) -> Result<Encoding, Cause> {
     Ok(Encoding { dtype, big_endian, half: bare == "f2" })
 }
 
-/// Reads a row-major array. `file_bytes` lets a file that is too short be refused before anything is allocated.
-pub fn read(mut reader: impl Read, file_bytes: u64, device: &Device, meter: &Meter) -> Result<Array, Cause> {
-    let (Header { type_descriptor, layout: order, mut shape }, header_bytes) = header(&mut reader)?;
+/// Reads the header. `file_bytes` lets a file that is too short be refused before anything is allocated.
+pub fn contents(reader: &mut impl Read, file_bytes: u64) -> Result<Contents, Cause> {
+    let (Header { type_descriptor, layout: order, shape }, header_bytes) = header(reader)?;
     let encoding = encoding(&type_descriptor)?;
     let (needed, held) = (encoding.bytes_of(&shape)?, file_bytes.saturating_sub(header_bytes as u64));
     ensure!(
         needed <= held,
         "the file is cut short: {type_descriptor} of shape {shape:?} needs {needed} bytes, and it holds {held}"
     );
-    if !order.is_fortran() {
+    Ok(Contents { shape, encoding, is_fortran: order.is_fortran(), offset_bytes: header_bytes as u64 })
+}
+
+/// Reads a row-major array.
+pub fn read(mut reader: impl Read, file_bytes: u64, device: &Device, meter: &Meter) -> Result<Array, Cause> {
+    let Contents { mut shape, encoding, is_fortran, .. } = contents(&mut reader, file_bytes)?;
+    if !is_fortran {
         return encoding.read(reader, &shape, device, meter);
     }
     shape.reverse();
@@ -87,10 +94,14 @@ pub fn read(mut reader: impl Read, file_bytes: u64, device: &Device, meter: &Met
     Ok(Arithmetic::copy().apply(array.view().permute(&reversed)?, 0)?)
 }
 
+/// What comes before the cells of a row-major array in the host's byte order.
+pub fn header_of(shape: &[usize], dtype: DType) -> io::Result<Vec<u8>> {
+    let order = if dtype.bytes() == 1 { '|' } else { NATIVE };
+    let type_descriptor = Value::String(format!("{order}{}", code(dtype)));
+    Header { type_descriptor, layout: Order::Standard, shape: shape.into() }.to_bytes().map_err(io::Error::other)
+}
+
 pub fn write(cells: View, out: &mut dyn Write, meter: &Meter) -> Result<(), Cause> {
-    let order = if cells.dtype().bytes() == 1 { '|' } else { NATIVE };
-    let type_descriptor = Value::String(format!("{order}{}", code(cells.dtype())));
-    let header = Header { type_descriptor, layout: Order::Standard, shape: cells.shape().into() };
-    out.write_all(&header.to_bytes().map_err(io::Error::other)?)?;
+    out.write_all(&header_of(cells.shape(), cells.dtype())?)?;
     raw::write(cells, BIG_ENDIAN_HOST, out, meter)
 }

@@ -1,6 +1,7 @@
 //! Cells as bare bytes: raw files, and the data of other formats.
 
 use super::source::Source;
+use super::stored::Contents;
 use super::transfer::{Filling, PIECE_CELLS};
 use super::{Cause, Meter, download};
 use crate::array::Layout;
@@ -66,7 +67,7 @@ impl Encoding {
 }
 
 /// Goes between the host's byte order and a file's.
-fn reorder(bytes: &mut [u8], cell_bytes: usize, big_endian: bool) {
+pub fn reorder(bytes: &mut [u8], cell_bytes: usize, big_endian: bool) {
     fn reverse<const N: usize>(bytes: &mut [u8]) {
         bytes.as_chunks_mut::<N>().0.iter_mut().for_each(|cell| cell.reverse());
     }
@@ -118,16 +119,20 @@ pub struct Raw {
 
 impl Raw {
     /// A size that differs either way means that the shape or the type is wrong.
-    pub fn read(&self, mut source: Source, device: &Device, meter: &Meter) -> Result<Array, Cause> {
+    pub fn contents(&self, file_bytes: u64) -> Result<Contents, Cause> {
         let Self { shape, encoding, offset_bytes } = self;
-        let (needed, held) = (encoding.bytes_of(shape)?, source.len.saturating_sub(*offset_bytes));
+        let (needed, held) = (encoding.bytes_of(shape)?, file_bytes.saturating_sub(*offset_bytes));
         ensure!(
             needed == held,
             "shape {shape:?} of {}-byte cells takes {needed} bytes, and the file holds {held} after offset \
              {offset_bytes}; check --raw-shape, --raw-type and --raw-offset",
             encoding.bytes()
         );
-        source.stream.seek(SeekFrom::Start(source.len - held))?;
-        encoding.read(source.stream, shape, device, meter)
+        Ok(Contents { shape: shape.clone(), encoding: *encoding, is_fortran: false, offset_bytes: file_bytes - held })
+    }
+
+    pub fn read(&self, mut source: Source, device: &Device, meter: &Meter) -> Result<Array, Cause> {
+        source.stream.seek(SeekFrom::Start(self.contents(source.len)?.offset_bytes))?;
+        self.encoding.read(source.stream, &self.shape, device, meter)
     }
 }

@@ -34,6 +34,11 @@ fn cell<T: Number>(seed: u64, index: usize) -> T {
     (uniform(seed, index) * top).cast()
 }
 
+/// Gives a host array the cells of a seed.
+pub fn fill<T: Number>(seed: u64, cells: &mut [T]) {
+    cells.par_iter_mut().enumerate().for_each(|(index, place)| *place = cell(seed, index));
+}
+
 impl Storage {
     fn outer_shape(self, shape: &[usize]) -> Vec<usize> {
         let mut outer = shape.to_vec();

@@ -46,7 +46,7 @@ pub fn measure(row: &Row, pool: &mut Pool) -> Result<Timing, Failure> {
     })?;
     let ms = median_ms(&device, || plan.run(&inputs, ViewMut(output)))?;
     plan.finish()?;
-    check(&*reference, output)?.map_err(|wrong| Failure::Failed(format!("{} is wrong: {wrong}", row.name)))?;
+    check(&row.name, &*reference, output)?;
 
     let arrays = (inputs.len() + 1) as f64;
     Ok(Timing { ms, copy_gb_per_s: 2.0 * bytes as f64 / copy_ms / 1e6, share_of_copy: copy_ms * arrays / 2.0 / ms })
@@ -68,7 +68,7 @@ fn median_ms(device: &Device, mut run: impl FnMut() -> Result<()>) -> Result<f64
 }
 
 /// Compares the corners, cells near every edge and seeded cells. Only those are downloaded.
-fn check(reference: &dyn Reference, output: View) -> Result<Result<(), String>> {
+pub fn check(name: &str, reference: &dyn Reference, output: View) -> Result<(), Failure> {
     let (shape, len) = (output.shape(), output.layout.len());
     let seeded = |seed, i| (uniform(seed, i) * len as f64) as usize;
     let mut indices: Vec<Vec<usize>> = (0..SEEDED_CELLS).map(|i| index_of(seeded(11, i), shape)).collect();
@@ -88,8 +88,6 @@ fn check(reference: &dyn Reference, output: View) -> Result<Result<(), String>> 
         cells.insert(position, with_dtype!(output.dtype(), T => Scalar::from(cell.to_vec::<T>()?[0])));
     }
     let positions: Vec<usize> = cells.keys().copied().collect();
-    Ok(reference.check(
-        &Grid { shape: shape.into(), dtype: output.dtype(), cell: Arc::new(|position| cells[&position]) },
-        &positions,
-    ))
+    let grid = Grid { shape: shape.into(), dtype: output.dtype(), cell: Arc::new(|position| cells[&position]) };
+    reference.check(&grid, &positions).map_err(|wrong| Failure::Failed(format!("{name} is wrong: {wrong}")))
 }

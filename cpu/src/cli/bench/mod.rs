@@ -4,9 +4,11 @@ pub(super) mod data;
 mod measure;
 mod rows;
 mod steps;
+mod tiles;
 
 use super::Failure;
-use crate::Device;
+use crate::{DType, Device};
+use measure::Timing;
 use std::io::Write;
 
 #[derive(clap::Args)]
@@ -14,7 +16,7 @@ pub struct Options {
     /// Run only the rows whose names contain this, or any of several parted by commas
     #[arg(value_name = "FILTER")]
     names: Option<String>,
-    /// Also run the rows for awkward input and for the sizes in between, whose names contain a /
+    /// Also run the rows for awkward input, the sizes in between and tiles, whose names contain a /
     #[arg(long)]
     all: bool,
     /// Print JSON and not a table
@@ -38,32 +40,37 @@ pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<()
     let (mut rows, mut simulations) = (rows::all(shrink.into()), steps::all(shrink.into()));
     rows.retain(|row| wanted(&row.name));
     simulations.retain(|row| wanted(row.name));
-    if rows.is_empty() && simulations.is_empty() {
+    let tiled = Vec::from_iter(tiles::all(shrink.into()).into_iter().filter(|row| wanted(row.name)));
+    if rows.is_empty() && tiled.is_empty() && simulations.is_empty() {
         return Err(Failure::Usage(format!("no benchmark's name contains {names:?}; --all searches every row")));
     }
     if !options.json {
         writeln!(out, "On {device}. Share of copy: 1.00 is the memory limit. Targets are for an H100.")?;
     }
-    if !options.json && !rows.is_empty() {
+    if !options.json && rows.len() + tiled.len() > 0 {
         writeln!(out, "{:<28}{:>10}{:>10}{:>8}{:>8}  input", "name", "ms", "copy GB/s", "share", "target")?;
     }
     let (mut pool, mut records) = (data::Pool::new(device), Vec::new());
-    for row in &rows {
-        let timing = measure::measure(row, &mut pool)?;
+    let mut show = |name: &str, timing: Timing, target: Option<f64>, dtype: DType, shape: &[usize]| {
+        let Timing { ms, copy_gb_per_s, share_of_copy } = timing;
         if options.json {
             records.push(serde_json::json!({
-                "name": row.name, "ms": timing.ms, "share_of_copy": timing.share_of_copy, "target": row.target,
-                "copy_gb_per_s": timing.copy_gb_per_s, "dtype": row.dtype.name(), "shape": row.shape, "device": device.to_string(),
+                "name": name, "ms": ms, "share_of_copy": share_of_copy, "target": target,
+                "copy_gb_per_s": copy_gb_per_s, "dtype": dtype.name(), "shape": shape, "device": device.to_string(),
             }));
-        } else {
-            let target = row.target.map_or("-".into(), |target| format!("{target:.3}"));
-            write!(
-                out,
-                "{:<28}{:>10.3}{:>10.0}{:>8.3}",
-                row.name, timing.ms, timing.copy_gb_per_s, timing.share_of_copy
-            )?;
-            writeln!(out, "{target:>8}  {} {:?}", row.dtype, row.shape)?;
-            out.flush()?;
+            return Ok(());
+        }
+        let target = target.map_or("-".into(), |target| format!("{target:.3}"));
+        writeln!(out, "{name:<28}{ms:>10.3}{copy_gb_per_s:>10.0}{share_of_copy:>8.3}{target:>8}  {dtype} {shape:?}")?;
+        out.flush()
+    };
+    for row in &rows {
+        show(&row.name, measure::measure(row, &mut pool)?, row.target, row.dtype, &row.shape)?;
+    }
+    if !tiled.is_empty() {
+        let mut arrays = tiles::Arrays::new(device, shrink.into())?;
+        for row in &tiled {
+            show(row.name, arrays.measure(row)?, row.target, DType::F32, &row.shape)?;
         }
     }
     if !options.json && !simulations.is_empty() {

@@ -1,24 +1,43 @@
 //! Runs steps one after another, on the device.
 
 use super::alpha;
+use super::cells::{Cells, Draft, Term};
 use super::peaks::Peaks;
 use super::request::{Link, Request, Right};
-use super::stage::{Stage, Term, Wish};
+use super::stage::{Loss, Stage, Stepped, Wish};
 use crate::cli::args::Step;
 use crate::cli::reader::Reader;
 use crate::cli::{Failure, usage};
-use crate::io::{Input, Meter};
+use crate::io::{Input, Meter, Stored};
 use crate::{Arithmetic, Array, DType, Scalar};
+use std::cell::OnceCell;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// Takes the last array, and the peaks that were found in it.
 pub type Deliver<'a> = dyn FnMut(&Stage, Option<&Peaks>) -> Result<(), Failure> + 'a;
 
+/// A step's name, and the nodes whose losses are its own.
+pub type Drafted = (&'static str, Loss<Range<usize>>);
+
+/// The array of a `--with FILE`. It serves every input.
+pub enum Operand<'a> {
+    /// Tiles read it piece by piece, so it is loaded only once a job on whole arrays needs it.
+    Stored(Stored, &'a Path, OnceCell<Stage>),
+    Loaded(Stage),
+}
+
+fn load(path: &Path, reader: &Reader, nodata: Option<Scalar>) -> Result<Stage, Failure> {
+    let Input { array, about } = reader.operand(path)?;
+    let (array, axes) = if about.axes.alpha { alpha::colours(array.view(), &about.axes)? } else { (array, about.axes) };
+    Ok(Stage::new(array.into(), axes, nodata))
+}
+
 pub struct Chain<'a> {
     /// There is at least one.
     links: Vec<Link<'a>>,
-    /// The arrays of `--with FILE`, by the links' numbers. They serve every input.
-    files: Vec<Option<Stage>>,
+    /// By the links' numbers.
+    files: Vec<Option<Operand<'a>>>,
     nodata: Option<Scalar>,
     reader: &'a Reader,
 }
@@ -41,12 +60,12 @@ impl<'a> Chain<'a> {
                 ));
             }
         }
-        let file = |link: &Link| {
+        let file = |link: &Link<'a>| {
             let Request::Arithmetic(_, Right::File(path)) = link.request else { return Ok(None) };
-            let Input { array, about } = reader.operand(path)?;
-            let (array, axes) =
-                if about.axes.alpha { alpha::colours(array.view(), &about.axes)? } else { (array, about.axes) };
-            Ok(Some(Stage::new(array, axes, nodata)))
+            Ok(Some(match reader.stored(path)? {
+                Some(file) => Operand::Stored(file, path, OnceCell::new()),
+                None => Operand::Loaded(load(path, reader, nodata)?),
+            }))
         };
         let chain = Self { files: links.iter().map(file).collect::<Result<_, Failure>>()?, links, nodata, reader };
         if nodata.is_some() && chain.links[0].simulator().is_some() {
@@ -73,6 +92,12 @@ impl<'a> Chain<'a> {
 
     pub fn simulates(&self) -> bool {
         self.links.iter().any(|link| link.simulator().is_some())
+    }
+
+    /// The first step that cannot go in tiles.
+    pub fn whole_step(&self) -> Option<&'static str> {
+        let is_whole = |link: &&Link| !matches!(link.request, Request::Filter(_) | Request::Arithmetic(..));
+        self.links.iter().find(is_whole).map(|link| link.name)
     }
 
     pub fn lists_peaks(&self) -> bool {
@@ -104,6 +129,54 @@ impl<'a> Chain<'a> {
         self.run_from(0, first, given, input.as_ref(), deliver)
     }
 
+    /// Adds the steps to the pipeline of `first`. There is no [`Self::whole_step`].
+    pub fn draft<'b, 'c>(
+        &'c self,
+        first: Stage<Draft<'b>>,
+        mut operand: impl FnMut(&'c Operand<'a>) -> Result<Stage<Draft<'b>>, Failure>,
+    ) -> Result<Vec<Drafted>, Failure> {
+        let (mut stage, mut losses) = (first.clone(), Vec::new());
+        for (index, link) in self.links.iter().enumerate() {
+            let right = self.files[index].as_ref().map(&mut operand).transpose()?;
+            let (next, loss) = self.step(index, stage, right.as_ref().or(Some(&first)))?;
+            losses.push((link.name, loss));
+            stage = next;
+        }
+        Ok(losses)
+    }
+
+    /// Takes a filter or some arithmetic. `right` is its file, or else the chain's input.
+    fn step<C: Cells>(&self, index: usize, stage: Stage<C>, right: Option<&Stage<C>>) -> Stepped<C> {
+        let (link, is_last) = (&self.links[index], index + 1 == self.links.len());
+        let wish = Wish { dtype: link.dtype, is_first: index == 0, is_last, nodata: self.nodata };
+        match &link.request {
+            Request::Filter(windows) => {
+                let filter = windows.on(&stage.axes, stage.start.len())?;
+                stage.filter(filter, wish)
+            }
+            Request::Arithmetic(arithmetic, Right::Number(number)) => {
+                stage.combine(arithmetic, Term::Number(*number), wish)
+            }
+            Request::Arithmetic(arithmetic, _) => {
+                stage.combine(arithmetic, Term::Cells(right.expect("the input is kept for @input").clone()), wish)
+            }
+            _ => unreachable!("{} makes no stage", link.name),
+        }
+    }
+
+    fn loaded(&self, index: usize) -> Result<Option<&Stage>, Failure> {
+        Ok(match &self.files[index] {
+            Some(Operand::Stored(_, path, stage)) => {
+                if stage.get().is_none() {
+                    let _ = stage.set(load(path, self.reader, self.nodata)?);
+                }
+                stage.get()
+            }
+            Some(Operand::Loaded(stage)) => Some(stage),
+            None => None,
+        })
+    }
+
     fn run_from(
         &self,
         from: usize,
@@ -113,25 +186,10 @@ impl<'a> Chain<'a> {
         deliver: &mut Deliver,
     ) -> Result<(), Failure> {
         for (index, link) in self.links.iter().enumerate().skip(from) {
-            let wish = Wish {
-                dtype: link.dtype,
-                is_first: index == 0,
-                is_last: index + 1 == self.links.len(),
-                nodata: self.nodata,
-            };
+            let right = self.loaded(index)?.or(input);
             let (rank, meter) = (stage.array.shape().len(), Meter::new(format!("Computing {}", link.name)));
             let (next, loss) = match &link.request {
-                Request::Filter(windows) => {
-                    let filter = windows.on(&stage.axes, rank)?;
-                    stage.filter(filter, wish)?
-                }
-                Request::Arithmetic(arithmetic, Right::Number(number)) => {
-                    stage.combine(arithmetic, Term::Number(*number), wish)?
-                }
-                Request::Arithmetic(arithmetic, _) => {
-                    let right = self.files[index].as_ref().or(input).expect("the input is kept for @input");
-                    stage.combine(arithmetic, Term::Cells(right.clone()), wish)?
-                }
+                Request::Filter(_) | Request::Arithmetic(..) => self.step(index, stage, right)?,
                 Request::Peaks(windows, above) => {
                     let converted = link.dtype.map(|dtype| stage.convert(dtype, self.nodata)).transpose()?;
                     let stage = converted.as_ref().map_or(&stage, |converted| &converted.0);
@@ -150,7 +208,7 @@ impl<'a> Chain<'a> {
                     }
                     let Stage { array, axes, start, .. } = stage.unmarked()?;
                     return simulator.run(array, given || index > 0, self.reader, |field| {
-                        let mut next = Stage::new(Arithmetic::copy().apply(field, 0)?, axes, None);
+                        let mut next = Stage::new(Arithmetic::copy().apply(field, 0)?.into(), axes, None);
                         next.start = start;
                         self.run_from(index + 1, next, given, input, deliver)
                     });

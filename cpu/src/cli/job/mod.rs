@@ -1,11 +1,13 @@
 //! A chain of steps, from its input files to its results.
 
 mod alpha;
+mod cells;
 mod chain;
 mod peaks;
 mod request;
 mod stage;
 mod target;
+mod tiled;
 
 pub use peaks::place;
 pub use target::Target;
@@ -14,6 +16,7 @@ use super::args::{Run, Step};
 use super::preview::{self, Sketch};
 use super::reader::Reader;
 use super::{Failure, devices, tell, usage};
+use crate::View;
 use crate::io::{About, Format, Input, Output};
 use alpha::Alpha;
 use chain::Chain;
@@ -69,6 +72,9 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn one(&self, target: &Target, out: &mut dyn Write) -> Result<(), Failure> {
+        if self.tiled(target)? {
+            return Ok(());
+        }
         let start = Instant::now();
         let (Input { mut array, about }, uploading) = match target.input {
             Some(path) => self.reader.timed(path)?,
@@ -96,7 +102,7 @@ impl Job<'_> {
             alpha = Some(Alpha::of(array.view())?);
             (array, axes) = alpha::colours(array.view(), &axes)?;
         }
-        let first = Stage::new(array, axes, self.run.nodata);
+        let first = Stage::new(array.into(), axes, self.run.nodata);
         let sketch = |stage: &Stage| Sketch::of(stage.array.view(), &stage.axes, &stage.start, stage.nodata);
         let before = target.preview.as_ref().map(|_| sketch(&first)).transpose()?;
         self.chain.run(first, target.input.is_some(), &mut |result, peaks| {
@@ -161,9 +167,14 @@ impl Job<'_> {
         {
             tell(format_args!("note: the result keeps the input's dialect, with {}", table.dialect()));
         }
-        if format == Format::Raw {
-            tell(format_args!("note: the raw result is {} of shape {:?}", array.dtype(), array.shape()));
-        }
+        note_raw(format, array.view());
         Ok(())
+    }
+}
+
+/// A raw file does not say what it holds.
+fn note_raw(format: Format, result: View) {
+    if format == Format::Raw {
+        tell(format_args!("note: the raw result is {} of shape {:?}", result.dtype(), result.shape()));
     }
 }

@@ -1,5 +1,6 @@
 //! The array between a chain's steps, and the rules that keep its precision.
 
+use super::cells::{Cells, Term};
 use crate::cli::{Failure, tell};
 use crate::filter::{Kind, Outline, Statistic};
 use crate::io::Axes;
@@ -8,8 +9,8 @@ use crate::{Align, Arithmetic, Array, DType, Filter, Mode, Nan, Operand, Report,
 use std::sync::Arc;
 
 #[derive(Clone)]
-pub struct Stage {
-    pub array: Arc<Array>,
+pub struct Stage<C = Arc<Array>> {
+    pub array: C,
     /// The type that the steps so far call for. Where it is an integer, the array may be of floats that are not yet
     /// rounded to it.
     due: DType,
@@ -18,12 +19,6 @@ pub struct Stage {
     pub axes: Axes,
     /// Where the first cell lies in the input. A `valid` window moves it.
     pub start: Vec<usize>,
-}
-
-/// The right operand of some arithmetic.
-pub enum Term {
-    Number(Scalar),
-    Cells(Stage),
 }
 
 /// What a step's result should be.
@@ -37,15 +32,33 @@ pub struct Wish {
 }
 
 /// What did not fit, in one step.
-pub struct Loss(Report, DType);
+pub struct Loss<R = Report> {
+    pub report: R,
+    dtype: DType,
+    /// The operands were rounded or narrowed before they were combined.
+    is_early: bool,
+}
 
 impl Loss {
     pub fn warn(&self, step: &str) {
-        for (count, fate) in [(self.0.wrapped, "wrapped around"), (self.0.clipped, "were clipped")] {
+        self.warn_of(step, self.report, "");
+    }
+}
+
+impl<R> Loss<R> {
+    /// `bound` goes before each count.
+    pub fn warn_of(&self, step: &str, report: Report, bound: &str) {
+        let dtype = self.dtype;
+        if self.is_early {
+            tell(format_args!(
+                "warning: the operands became {dtype} before they were combined; to convert only the result, leave out \
+                 --dtype and end with `then add --with 0 --dtype {dtype}`"
+            ));
+        }
+        for (count, fate) in [(report.wrapped, "wrapped around"), (report.clipped, "were clipped")] {
             if count > 0 {
-                let dtype = self.1;
                 tell(format_args!(
-                    "warning: {step}: {count} of the values did not fit {dtype} and {fate}; a wider --dtype keeps them"
+                    "warning: {step}: {bound}{count} of the values did not fit {dtype} and {fate}; a wider --dtype keeps them"
                 ));
             }
         }
@@ -76,27 +89,24 @@ fn typed(mut view: View, dtype: DType) -> View {
     view
 }
 
-impl Stage {
-    pub fn new(array: Array, axes: Axes, nodata: Option<Scalar>) -> Self {
-        Self { due: array.dtype(), start: vec![0; array.shape().len()], array: array.into(), nodata, axes }
+/// A step's result, and what it lost.
+pub type Stepped<C> = Result<(Stage<C>, Loss<<C as Cells>::Report>), Failure>;
+
+impl<C: Cells> Stage<C> {
+    pub fn new(array: C, axes: Axes, nodata: Option<Scalar>) -> Self {
+        Self { due: array.view().dtype(), start: vec![0; array.view().shape().len()], array, nodata, axes }
     }
 
     /// The same, with other cells that mark none as missing.
-    pub fn with(&self, array: Array) -> Self {
-        if array.shape().len() != self.start.len() {
+    pub fn with(&self, array: C) -> Self {
+        if array.view().shape().len() != self.start.len() {
             return Self::new(array, Axes::default(), None);
         }
-        Self {
-            due: array.dtype(),
-            array: array.into(),
-            nodata: None,
-            axes: self.axes.clone(),
-            start: self.start.clone(),
-        }
+        Self { due: array.view().dtype(), array, nodata: None, axes: self.axes.clone(), start: self.start.clone() }
     }
 
     fn is_unrounded(&self) -> bool {
-        self.array.dtype() != self.due
+        self.array.view().dtype() != self.due
     }
 
     /// The type to compute a result in, if it is to be of type `due` in the end.
@@ -108,14 +118,14 @@ impl Stage {
         } else {
             exact && wish.nodata.is_none() && !self.is_unrounded()
         };
-        match self.array.dtype() {
+        match self.array.view().dtype() {
             _ if due.is_float() || fits => due,
             DType::F64 => DType::F64,
             own => promote(float_for(own), float_for(due)),
         }
     }
 
-    pub fn filter(self, mut filter: Filter, wish: Wish) -> Result<(Self, Loss), Failure> {
+    pub fn filter(self, mut filter: Filter, wish: Wish) -> Stepped<C> {
         let due = wish.dtype.unwrap_or_else(|| filter.kind.default_dtype(self.due));
         let is_mask = matches!(filter.kind, Kind::Threshold(_));
         // A cell that is picked from a window equals the no-data value only if it is missing.
@@ -123,15 +133,14 @@ impl Stage {
             filter.kind,
             Kind::Window(Statistic::Min | Statistic::Max | Statistic::Median | Statistic::Percentile(_), _)
         );
-        let keeps_marks = picks && is_exact(&filter) && due == self.array.dtype() && self.nodata.is_some();
+        let keeps_marks = picks && is_exact(&filter) && due == self.array.view().dtype() && self.nodata.is_some();
         filter.dtype = Some(if is_mask || keeps_marks { due } else { self.working_type(due, wish, is_exact(&filter)) });
         filter.nodata = self.nodata;
-        let (shape, dtype) = filter.output(&*self.array)?;
-        let mut array = Array::unwritten(self.array.device(), &shape, dtype)?;
-        let report = filter.apply_into(&*self.array, &mut array)?;
+        let (shape, dtype) = filter.output(self.array.view())?;
+        let (array, report) = self.array.filter(&filter, &shape, dtype)?;
 
         let mut next = Self { due, nodata: self.nodata.filter(|_| !dtype.is_float() && !is_mask), ..self.with(array) };
-        for ((start, before), after) in next.start.iter_mut().zip(self.array.shape()).zip(shape) {
+        for ((start, before), after) in next.start.iter_mut().zip(self.array.view().shape()).zip(shape) {
             let dropped = before - after;
             *start += match (filter.align, filter.reversed) {
                 (Align::Trailing, _) => dropped,
@@ -143,17 +152,23 @@ impl Stage {
         next.settle(wish, report)
     }
 
-    pub fn combine(self, arithmetic: &Arithmetic, right: Term, wish: Wish) -> Result<(Self, Loss), Failure> {
+    pub fn combine(self, arithmetic: &Arithmetic, right: Term<Self>, wish: Wish) -> Stepped<C> {
         // One no-data value serves both operands, so one that has its own gives it up.
         let (left, right) = match right {
             Term::Cells(right) if right.nodata != self.nodata => (self.unmarked()?, Term::Cells(right.unmarked()?)),
             right => (self, right),
         };
-        let (operand, as_due, unrounded, fractions): (Operand, Operand, _, _) = match &right {
-            Term::Number(number) => ((*number).into(), (*number).into(), false, number.whole().is_none()),
+        let view;
+        let (operand, as_due, unrounded, fractions): (_, Operand, _, _) = match &right {
+            Term::Number(number) => (Term::Number(*number), (*number).into(), false, number.whole().is_none()),
             Term::Cells(right) => {
-                let view = right.beside(&left)?;
-                (view.into(), typed(view, right.due).into(), right.is_unrounded(), right.due.is_float())
+                view = right.beside(&left)?;
+                (
+                    Term::Cells((&right.array, view.shape())),
+                    typed(view, right.due).into(),
+                    right.is_unrounded(),
+                    right.due.is_float(),
+                )
             }
         };
         let (shape, promoted) = arithmetic.output(typed(left.array.view(), left.due), as_due)?;
@@ -165,22 +180,17 @@ impl Stage {
             dtype => dtype,
         };
         let arithmetic = Arithmetic { dtype: Some(dtype), nodata: left.nodata, ..arithmetic.clone() };
-        let mut array = Array::unwritten(left.array.device(), &shape, dtype)?;
-        let report = arithmetic.apply_into(&*left.array, operand, &mut array)?;
-        if !dtype.is_float() && (fractions || promote(left.due, dtype) != dtype) {
-            tell(format_args!(
-                "warning: the operands became {dtype} before they were combined; to convert only the result, leave out \
-                 --dtype and end with `then add --with 0 --dtype {dtype}`"
-            ));
-        }
+        let (array, report) = left.array.combine(&arithmetic, operand, &shape, dtype)?;
+        let is_early = !dtype.is_float() && (fractions || promote(left.due, dtype) != dtype);
         let next = Self { due, nodata: left.nodata.filter(|_| !dtype.is_float()), ..left.with(array) };
         drop((left, right));
-        next.settle(wish, report)
+        next.settle(wish, report).map(|(next, loss)| (next, Loss { is_early, ..loss }))
     }
 
     /// The cells as a right operand. A grey image, or one column, meets every channel of the left.
-    fn beside(&self, left: &Self) -> Result<View<'_>, Failure> {
-        let (own, shape) = (self.array.shape(), left.array.shape());
+    fn beside<'a>(&'a self, left: &'a Self) -> Result<View<'a>, Failure> {
+        let views = [self, left].map(|stage| stage.array.view());
+        let (own, shape) = (views[0].shape(), views[1].shape());
         let channels_last = shape.len() > 1 && left.axes.is_channel(shape.len() - 1);
         let lacks_them =
             !self.axes.has_channels() && !own.is_empty() && channels_last && shape[..shape.len() - 1].ends_with(own);
@@ -190,27 +200,30 @@ impl Stage {
     /// With NaN where cells are missing.
     pub fn unmarked(self) -> Result<Self, Failure> {
         let Some(nodata) = self.nodata else { return Ok(self) };
-        let floats = Arithmetic::copy().dtype(float_for(self.array.dtype())).nodata(nodata).apply(&*self.array, 0)?;
+        let (floats, _) = self.copy(float_for(self.array.view().dtype()), Some(nodata))?;
         Ok(Self { due: self.due, ..self.with(floats) })
     }
 
     /// Rounds the cells if their time has come. `report` is of the step that made them.
-    fn settle(self, wish: Wish, report: Report) -> Result<(Self, Loss), Failure> {
+    fn settle(self, wish: Wish, report: C::Report) -> Stepped<C> {
         if self.is_unrounded() && (wish.is_last || wish.dtype.is_some()) {
             return self.convert(self.due, wish.nodata);
         }
-        let loss = Loss(report, self.due);
+        let loss = Loss { report, dtype: self.due, is_early: false };
         Ok((self, loss))
     }
 
     /// Rounds and saturates the cells, or widens them.
-    pub fn convert(&self, dtype: DType, nodata: Option<Scalar>) -> Result<(Self, Loss), Failure> {
+    pub fn convert(&self, dtype: DType, nodata: Option<Scalar>) -> Stepped<C> {
         // A value that the type cannot hold is missed only if there is a NaN, which is then an error.
         let marks =
             nodata.filter(|value| !dtype.is_float() && (self.nodata.is_some() || value.as_cell(dtype).is_some()));
-        let mut array = Array::unwritten(self.array.device(), self.array.shape(), dtype)?;
-        let copy = Arithmetic { nodata: marks.or(self.nodata), ..Arithmetic::copy() };
-        let report = copy.apply_into(&*self.array, 0, &mut array)?;
-        Ok((Self { nodata: marks, ..self.with(array) }, Loss(report, dtype)))
+        let (array, report) = self.copy(dtype, marks.or(self.nodata))?;
+        Ok((Self { nodata: marks, ..self.with(array) }, Loss { report, dtype, is_early: false }))
+    }
+
+    fn copy(&self, dtype: DType, nodata: Option<Scalar>) -> crate::Result<(C, C::Report)> {
+        let copy = Arithmetic { nodata, ..Arithmetic::copy() };
+        self.array.combine(&copy, Term::Number(0.into()), self.array.view().shape(), dtype)
     }
 }

@@ -3,11 +3,13 @@
 mod context;
 mod discovery;
 mod modules;
+mod pinned;
 mod pointers;
 mod stream;
 mod sys;
 
 pub use discovery::list;
+pub use pinned::Pinned;
 pub use stream::Function;
 
 use crate::array::Rows;
@@ -107,6 +109,23 @@ impl Gpu {
         let belongs = sys::is_default(handle) || unsafe { context::of_stream(handle)? } == context.handle;
         ensure!(belongs, "the stream is of another GPU or context than the device");
         Ok(Self { shared: self.shared.clone(), stream: Stream { context, handle, _owner: None } })
+    }
+
+    /// The same context and kernels, on a new stream.
+    pub fn sibling(&self) -> Result<Self> {
+        // SAFETY: whoever keeps this context alive does so for all that is made with it.
+        let context = unsafe { Context::borrowed(self.stream.context.handle)? };
+        Ok(Self { shared: self.shared.clone(), stream: Stream::private(&context.into()) })
+    }
+
+    pub fn free_bytes(&self) -> Result<u64> {
+        let (_current, mut free) = (self.stream.context.enter_to_block()?, 0);
+        // SAFETY: the pointers are to live integers.
+        unsafe { call!(cuMemGetInfo_v2(&mut free, &mut 0)) }.map(|()| free as u64)
+    }
+
+    pub fn are_pinned(&self, bytes: Range<u64>) -> Result<bool> {
+        pointers::are_pinned(&self.stream.context, bytes)
     }
 
     /// Refuses bytes that our kernels cannot reach.

@@ -34,6 +34,12 @@ fn facts(address: u64) -> Result<Facts> {
     Ok(facts)
 }
 
+/// Whether the bytes lie in one piece of page-locked host memory, whoever locked it.
+pub fn are_pinned(context: &Context, bytes: Range<u64>) -> Result<bool> {
+    let (_current, first, last) = (context.enter()?, facts(bytes.start)?, facts(bytes.end.saturating_sub(1))?);
+    Ok([first.memory_type, last.memory_type] == [sys::MEMORY_HOST; 2] && first.allocation == last.allocation)
+}
+
 /// Refuses bytes that a kernel in the context cannot reach. There is at least one.
 pub fn check(context: &Context, bytes: Range<u64>) -> Result<()> {
     let _current = context.enter()?;

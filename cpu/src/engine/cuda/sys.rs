@@ -18,6 +18,8 @@ pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const CAPTURE_RELAXED: u32 = 2;
 /// A pointer's context, memory type, whether it is managed, its device, and its allocation's start and size.
 pub const POINTER_FACTS: [u32; 6] = [1, 2, 8, 9, 11, 12];
+pub const HOST_PORTABLE: u32 = 1;
+pub const MEMORY_HOST: u32 = 1;
 pub const MEMORY_DEVICE: u32 = 2;
 pub const MEMORY_UNIFIED: u32 = 4;
 pub const JIT_ERROR_LOG_BUFFER: u32 = 5;
@@ -77,6 +79,9 @@ unsafe extern "C" {
     pub fn cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle) -> u32;
     pub fn cuEventDestroy_v2(event: Handle) -> u32;
     pub fn cuMemAllocPitch_v2(address: *mut u64, pitch: *mut usize, width: usize, height: usize, access: u32) -> u32;
+    pub fn cuMemHostAlloc(address: *mut u64, bytes: usize, flags: u32) -> u32;
+    pub fn cuMemFreeHost(address: u64) -> u32;
+    pub fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> u32;
     pub fn cuMemsetD8Async(address: u64, value: u8, bytes: usize, stream: Handle) -> u32;
     pub fn cuMemcpyAsync(target: u64, source: u64, bytes: usize, stream: Handle) -> u32;
     pub fn cuMemcpy2DAsync_v2(copy: *const Copy2d, stream: Handle) -> u32;

@@ -16,6 +16,7 @@ pub use multigrid::run as multigrid;
 pub use reduce::reduce;
 pub use rule::{Advance, advance};
 pub use sweep::{HostSweep, depth};
+pub use tile::scratch_bytes;
 
 use crate::plan::{Job, Method, with_accumulator, with_fold};
 use crate::{Result, View};

@@ -60,6 +60,17 @@ fn cuts(job: &FilterJob) -> Vec<Cut> {
     cuts
 }
 
+fn tiles(cuts: &[Cut]) -> usize {
+    cuts.iter().map(|cut| (cut.axis.len as usize).div_ceil(cut.tile)).product()
+}
+
+/// What all the threads' buffers hold between them. The job has outputs.
+pub fn scratch_bytes(job: &FilterJob) -> u128 {
+    let (cuts, bytes) = (cuts(job), job.formula.fold_bytes() as u128);
+    let staged = cuts.iter().fold(bytes, |bytes, cut| bytes.saturating_mul(cut.staged(cut.tile) as u128));
+    staged.saturating_mul(2 * tiles(&cuts).min(rayon::current_num_threads()) as u128)
+}
+
 /// Stages every tile, and hands it to `finish`.
 ///
 /// # Safety
@@ -69,11 +80,8 @@ pub unsafe fn each<F: Fold>(
     input: u64,
     finish: impl Fn(&mut Tile<F>) -> Result<Totals> + Sync,
 ) -> Result<Totals> {
+    host::check_fits(scratch_bytes(job))?;
     let cuts = cuts(job);
-    let tiles: usize = cuts.iter().map(|cut| (cut.axis.len as usize).div_ceil(cut.tile)).product();
-    let staged =
-        cuts.iter().fold(size_of::<F>() as u128, |bytes, cut| bytes.saturating_mul(cut.staged(cut.tile) as u128));
-    host::check_fits(staged.saturating_mul(2 * tiles.min(rayon::current_num_threads()) as u128))?;
 
     let work = |buffers: &mut [Vec<F>; 2], mut number: usize| {
         let place = |cut: &Cut| {
@@ -94,7 +102,7 @@ pub unsafe fn each<F: Fold>(
         unsafe { tile.stage(job, input)? };
         finish(&mut tile)
     };
-    (0..tiles).into_par_iter().map_init(Default::default, work).try_reduce(Totals::default, |a, b| Ok(add(a, b)))
+    (0..tiles(&cuts)).into_par_iter().map_init(Default::default, work).try_reduce(Totals::default, |a, b| Ok(add(a, b)))
 }
 
 /// A tile's reach along one axis.

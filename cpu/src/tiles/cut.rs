@@ -1,0 +1,124 @@
+//! Chooses the tiles' shape.
+//!
+//! From one tile for everything, it halves whichever axis frees memory at the least cost in halos and in short runs.
+
+use super::ends::Ends;
+use super::pipeline::Pipeline;
+use super::region::Region;
+use super::script::{Room, Script};
+use crate::Result;
+use crate::array::Layout;
+use crate::error::invalid;
+
+/// One tile comes in while another goes out, and a third is worked on.
+const LANES: usize = 3;
+/// Starting a run of cells in a file, or a tile, takes about as long as moving so many bytes.
+const RUN_BYTES: f64 = 4096.0;
+const TILE_BYTES: f64 = 256.0 * 1024.0;
+/// A lane that is larger than this is made smaller while that costs next to nothing. The first tile's upload and the
+/// last one's download overlap nothing, and pinning memory is slow.
+const AMPLE_BYTES: usize = 128 << 20;
+const NEXT_TO_NOTHING: f64 = 1.02;
+/// Tiles whose halos multiply the work by more than this would look like a hang.
+const MOST_WORK: f64 = 64.0;
+
+pub(crate) struct Cut {
+    /// Tiles at the far ends may be shorter.
+    pub tile: Vec<usize>,
+    shape: Vec<usize>,
+    pub(super) lanes: usize,
+    pub(super) room: Room,
+    /// Of all the tiles: the bytes that their buffers hold, and the same with the cost of starting.
+    work: f64,
+    cost: f64,
+}
+
+impl Cut {
+    /// One tile for the whole result, which has cells.
+    pub(super) fn whole(pipeline: &Pipeline, ends: &Ends) -> Result<Self> {
+        Self::measure(pipeline, ends, pipeline.result().shape().into())
+    }
+
+    pub(super) fn choose(pipeline: &Pipeline, ends: &Ends, limit_bytes: u64) -> Result<Self> {
+        let mut cut = Self::whole(pipeline, ends)?;
+        let (most_work, mut least) = (MOST_WORK * cut.work, cut.bytes());
+        while cut.bytes() > limit_bytes {
+            cut = cut.halved(pipeline, ends, most_work)?.ok_or_else(|| {
+                invalid!("tiles with these windows need {least} bytes of memory, and the limit is {limit_bytes}")
+            })?;
+            least = least.min(cut.bytes());
+        }
+        let most_cost = cut.cost * NEXT_TO_NOTHING;
+        while cut.room.bytes() > AMPLE_BYTES {
+            match cut.halved(pipeline, ends, most_work)? {
+                Some(next) if next.cost <= most_cost && next.bytes() <= limit_bytes => cut = next,
+                _ => break,
+            }
+        }
+        Ok(cut)
+    }
+
+    fn halved(&self, pipeline: &Pipeline, ends: &Ends, most_work: f64) -> Result<Option<Self>> {
+        let mut choices = Vec::new();
+        for axis in (0..self.tile.len()).filter(|&axis| self.tile[axis] > 1) {
+            let mut tile = self.tile.clone();
+            tile[axis] = tile[axis].div_ceil(2);
+            choices.push(Self::measure(pipeline, ends, tile)?);
+        }
+        let price = |cut: &Self| cut.cost * cut.room.bytes() as f64;
+        Ok(choices.into_iter().filter(|cut| cut.work <= most_work).min_by(|a, b| price(a).total_cmp(&price(b))))
+    }
+
+    /// Tries a tile at the start, in the middle and at the end. A lane splits any other that turns out larger.
+    fn measure(pipeline: &Pipeline, ends: &Ends, tile: Vec<usize>) -> Result<Self> {
+        let shape = pipeline.result().shape().to_vec();
+        let mut cut = Self { tile, shape, lanes: 1, room: Room::default(), work: 0.0, cost: 0.0 };
+        if pipeline.device.engine().limits().is_some() {
+            cut.lanes = LANES.min(cut.count());
+        }
+        for halves in 0..3 {
+            let range = |(&tile, &len): (&usize, &usize)| {
+                let start = ((len - tile) as u128 * halves / 2) as i64;
+                start..start + tile as i64
+            };
+            let script = Script::new(pipeline, ends, &cut.tile.iter().zip(&cut.shape).map(range).collect())?;
+            cut.room = cut.room.max(script.room);
+            let outer = ends.inputs.iter().zip(&script.reads).chain([(&ends.output, &script.write)]);
+            let runs: f64 =
+                outer.map(|(end, transfer)| runs(&transfer.buffer.layout, &end.layout, end.is_fortran)).sum();
+            let buffers =
+                script.reads.iter().map(|read| read.buffer).chain(script.tasks.iter().map(|task| task.output));
+            let (bytes, count) = (buffers.map(|place| place.bytes() as f64).sum::<f64>(), cut.count() as f64);
+            cut.work = cut.work.max(count * bytes);
+            cut.cost = cut.cost.max(count * (bytes + runs * RUN_BYTES + TILE_BYTES));
+        }
+        Ok(cut)
+    }
+
+    /// The memory of all the lanes.
+    pub fn bytes(&self) -> u64 {
+        (self.room.bytes() as u64).saturating_mul(self.lanes as u64)
+    }
+
+    pub fn count(&self) -> usize {
+        self.shape.iter().zip(&self.tile).map(|(len, &tile)| len.div_ceil(tile)).product()
+    }
+
+    /// The tiles are numbered in row-major order.
+    pub(super) fn region(&self, mut number: usize) -> Region {
+        let range = |(&len, &tile): (&usize, &usize)| {
+            let start = number % len.div_ceil(tile) * tile;
+            number /= len.div_ceil(tile);
+            start as i64..len.min(start + tile) as i64
+        };
+        let mut region: Region = self.shape.iter().zip(&self.tile).rev().map(range).collect();
+        region.reverse();
+        region
+    }
+}
+
+/// How many runs of cells a buffer makes in the array that it is a box of.
+fn runs(buffer: &Layout, whole: &Layout, is_fortran: bool) -> f64 {
+    let [buffer, whole] = [buffer, whole].map(|layout| if is_fortran { layout.reversed() } else { *layout });
+    (buffer.len() / buffer.shared_run(whole.strides()).1) as f64
+}

@@ -1,0 +1,98 @@
+//! The arrays that tiles come from and go to, and copies between boxes of them.
+
+use crate::array::{Layout, Rows};
+use crate::{Device, Result, View, ViewMut};
+use std::ops::Range;
+
+/// The driver's 2D copies take pitches below 2^31.
+const MOST_PITCH_BYTES: usize = i32::MAX as usize;
+
+/// Fills a host array with a box of an input, or stores it as a box of the output and may spoil it.
+type Mover<'a, E> = dyn Fn(&[Range<usize>], ViewMut) -> Result<(), E> + Sync + 'a;
+
+/// An input, or the output.
+pub(crate) enum Outer<'a, E> {
+    /// On the host, or on the pipeline's device. The output's cells are borrowed alone.
+    Memory(View<'a>),
+    /// A file, and whether its first axis is its fastest.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    Stored(Box<Mover<'a, E>>, bool),
+}
+
+/// What the choice of tiles needs to know of an outer array.
+pub(super) struct End {
+    pub layout: Layout,
+    pub is_fortran: bool,
+    /// Its cells pass through a pinned buffer.
+    pub is_staged: bool,
+}
+
+pub(super) struct Ends {
+    pub inputs: Vec<End>,
+    pub output: End,
+}
+
+impl<E> Outer<'_, E> {
+    /// `whole` is the array's shape and type, in row-major order. Only an input's buffer may be in Fortran's.
+    pub(super) fn end(&self, device: &Device, whole: Layout, is_input: bool) -> Result<End> {
+        let engine = device.engine();
+        let (layout, is_fortran, is_direct) = match *self {
+            Self::Stored(_, true) => (Layout::fortran(whole.shape(), whole.dtype)?, true, false),
+            Self::Stored(_, false) => (whole, false, false),
+            Self::Memory(view) => {
+                let is_fortran = is_input && !has_rows(&view.layout) && has_rows(&view.layout.reversed());
+                let is_direct = view.device.gpu().is_some()
+                    || ((is_fortran || has_rows(&view.layout))
+                        && engine.are_pinned(view.layout.extent(view.address))?);
+                (view.layout, is_fortran, is_direct)
+            }
+        };
+        Ok(End { layout, is_fortran, is_staged: engine.limits().is_some() && !is_direct })
+    }
+}
+
+/// Whether the last axis that has several cells has no gaps.
+fn has_rows(layout: &Layout) -> bool {
+    layout.shape().iter().zip(layout.strides()).rfind(|axis| *axis.0 > 1).is_none_or(|axis| *axis.1 == 1)
+}
+
+impl<'a> View<'a> {
+    pub(super) fn within(self, region: &[Range<usize>]) -> Result<Self> {
+        region.iter().enumerate().try_fold(self, |view, (axis, range)| view.slice(axis, range.clone()))
+    }
+}
+
+/// Copies between two views of one shape and type, by the device's own means, and waits for it.
+///
+/// # Safety
+/// The device reaches both, they are apart, and no other thread is using the target.
+pub(super) unsafe fn copy(device: &Device, source: View, target: View) -> Result<()> {
+    let (mut source, mut target) = (source, target);
+    if !has_rows(&source.layout) && !has_rows(&target.layout) {
+        (source.layout, target.layout) = (source.layout.reversed(), target.layout.reversed());
+    }
+    let ((axes, cells), cell_bytes) = (source.layout.shared_run(target.strides()), source.dtype().bytes());
+    let (outer, bytes) = (&source.shape()[..source.shape().len() - axes], cells * cell_bytes);
+    let is_host = [source, target].iter().all(|view| view.device.gpu().is_none());
+    if is_host && cells == 1 && !outer.is_empty() {
+        return ViewMut(target).assign(source).map(drop);
+    }
+    // The next axis gives the rows of a 2D copy, if it can, and the others are taken one by one.
+    let pitch = |view: View| {
+        let pitch = usize::try_from(view.strides()[outer.len().checked_sub(1)?]).ok()? * cell_bytes;
+        (bytes..=MOST_PITCH_BYTES).contains(&pitch).then_some(pitch)
+    };
+    let (outer, count, pitches) = match (outer, pitch(source), pitch(target)) {
+        ([outer @ .., count], Some(from), Some(to)) => (outer, *count, [from, to]),
+        _ => (outer, 1, [bytes; 2]),
+    };
+    (0..outer.iter().product()).try_for_each(|number| {
+        let [from, to] = [source, target].map(|view| {
+            view.address
+                .wrapping_add_signed((crate::array::offset(number, outer, view.strides()) * cell_bytes as isize) as i64)
+        });
+        let rows = Rows { count, bytes, pitch_bytes: pitches[0] };
+        // SAFETY: the rows are cells of the two views, and the rest is passed on to the caller.
+        unsafe { device.engine().copy((from, pitches[0]), (to, pitches[1]), rows) }
+    })
+}

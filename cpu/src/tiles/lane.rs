@@ -116,8 +116,8 @@ impl<'a, E: From<Error>> Lane<'a, E> {
         }
         match self.road.output {
             Outer::Stored(write, _) => write(region, ViewMut(cells)),
-            // SAFETY: the output is borrowed alone, and this box of it is this lane's.
             Outer::Memory(target) => {
+                // SAFETY: the output is borrowed alone, and this box of it is this lane's.
                 unsafe { ends::copy(cells.device, cells, target.within(region)?) }.map_err(E::from)
             }
         }

@@ -83,6 +83,14 @@ pub enum Error {
         message: String,
     },
 
+    /// Another of the [`Ranks`](crate::Ranks) has failed, and has the reason. They can do nothing more together.
+    #[error("rank {rank} failed")]
+    #[non_exhaustive]
+    OtherRank {
+        /// The lowest that did.
+        rank: usize,
+    },
+
     /// A call to the CUDA driver failed.
     #[error("{call} failed: {message}")]
     #[non_exhaustive]

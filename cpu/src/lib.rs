@@ -14,7 +14,8 @@
 //! ```
 //!
 //! To repeat the same work without checking or allocating again, prepare a [`Plan`]. Simulations start from [`Heat`],
-//! [`Wave`], [`Poisson`] or [`Stepper::iterate`], and a [`Stencil`] runs a [`rule`] of your own.
+//! [`Wave`], [`Poisson`] or [`Stepper::iterate`], and a [`Stencil`] runs a [`rule`] of your own. [`Ranks`] spreads
+//! a simulation over MPI.
 //!
 //! To work inside a CUDA program, on its streams and memory, see [`Device::from_stream`] and [`View::from_raw_parts`].
 //!
@@ -42,6 +43,7 @@ mod io;
 pub mod lessons;
 mod plan;
 mod prepared;
+mod ranks;
 #[doc(hidden)]
 pub mod reference;
 mod scalar;
@@ -57,6 +59,7 @@ pub use filter::{Align, Filter, Nan, Part, PerAxis, Weights, Window};
 #[doc(hidden)]
 pub use plan::Limits;
 pub use prepared::{Plan, Report};
+pub use ranks::{Ranks, Slab};
 #[doc(hidden)]
 pub use rustencil_gpu as __gpu;
 pub use rustencil_gpu::{DType, Element, Lanes, Mode, Vector};

@@ -102,7 +102,6 @@ impl<'a> View<'a> {
     }
 
     /// The cells' bytes, in row-major order.
-    #[cfg(feature = "cli")]
     pub(crate) fn to_bytes(self) -> Result<Vec<u8>> {
         self.download()
     }

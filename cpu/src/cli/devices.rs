@@ -10,7 +10,8 @@ use std::str::FromStr;
 pub enum Choice {
     Auto,
     Cpu,
-    Cuda(u32),
+    /// Without a number, each rank takes a GPU of its own.
+    Cuda(Option<u32>),
     Emulator,
 }
 
@@ -21,26 +22,32 @@ impl FromStr for Choice {
         match text {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
+            "cuda" => Ok(Self::Cuda(None)),
             "emulator" => Ok(Self::Emulator),
             _ => text
                 .strip_prefix("cuda:")
                 .and_then(|n| n.parse().ok())
-                .map(Self::Cuda)
+                .map(|ordinal| Self::Cuda(Some(ordinal)))
                 .ok_or("expected auto, cpu, cuda, cuda:N or emulator"),
         }
     }
 }
 
 pub fn open(choice: Choice) -> Result<Device, Failure> {
+    open_with(choice, || Device::cuda(0))
+}
+
+/// `own_gpu` opens the one that is meant where none is named.
+pub fn open_with(choice: Choice, own_gpu: impl FnOnce() -> crate::Result<Device>) -> Result<Device, Failure> {
     match choice {
-        Choice::Auto => Ok(Device::cuda(0).unwrap_or_else(|cause| {
+        Choice::Auto => Ok(own_gpu().unwrap_or_else(|cause| {
             tell(format_args!("Using the CPU: {cause}."));
             Device::cpu()
         })),
         Choice::Cpu => Ok(Device::cpu()),
         Choice::Cuda(ordinal) => {
-            Device::cuda(ordinal).map_err(|cause| Failure::Failed(format!("cannot use the GPU: {cause}")))
+            let gpu = ordinal.map_or_else(own_gpu, Device::cuda);
+            gpu.map_err(|cause| Failure::Failed(format!("cannot use the GPU: {cause}")))
         }
         #[cfg(feature = "emulator")]
         Choice::Emulator => Ok(Device::emulator()),

@@ -15,8 +15,11 @@ mod reader;
 mod sample;
 mod simulate;
 
+use crate::Ranks;
 use crate::io::{Cause, FileError};
-use args::{Command, Run, Step};
+use args::{Arguments, Command, Run, Step};
+use simulate::spread;
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
@@ -29,6 +32,9 @@ enum Failure {
     /// The command is right, and could not be carried out.
     #[error("{0}")]
     Failed(String),
+    /// The words make no command, or ask for help.
+    #[error(transparent)]
+    Grammar(#[from] clap::Error),
     #[error("standard output: {0}")]
     Stdout(#[from] io::Error),
 }
@@ -67,27 +73,51 @@ impl From<Cause> for Failure {
     }
 }
 
+thread_local! {
+    /// Whether this is a rank other than the first, which says all that there is to say.
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Tells the user something. Unlike `eprintln!`, it does not panic when nobody listens.
 fn tell(message: std::fmt::Arguments) {
-    let _ = writeln!(io::stderr(), "{message}");
+    if !IS_QUIET.get() {
+        let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+    }
 }
 
 /// Runs the program, and returns its exit code: 0 when done, 1 on a failure and 2 on wrong usage.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let (arguments, later) = match grammar::parse(words) {
-        Ok(parsed) => parsed,
-        Err(error) => {
-            let _ = error.print();
-            return error.exit_code() as u8;
-        }
+    let words: Vec<OsString> = words.into_iter().collect();
+    let parsed = grammar::parse(words.clone());
+    if crate::ranks::launched().is_none() || !spread::is_wanted(&words, parsed.as_ref().ok()) {
+        let work = |(Arguments { command, run }, later)| printing(|out| dispatch(command, later, &run, out));
+        return parsed.map_err(Failure::from).and_then(work).map_or_else(report, |()| 0);
+    }
+    let work = |ranks: &Ranks| {
+        let (arguments, later) = parsed?;
+        spread::check_same(ranks, &words)?;
+        IS_QUIET.set(ranks.rank() > 0);
+        printing(|out| spread::run(ranks, &arguments, &later, out))
     };
+    Ranks::run_and_report(work, report)
+}
+
+fn printing(work: impl FnOnce(&mut dyn Write) -> Result<(), Failure>) -> Result<(), Failure> {
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let result = dispatch(arguments.command, later, &arguments.run, &mut out);
-    match result.and(out.flush().map_err(Failure::from)) {
-        Ok(()) => 0,
+    work(&mut out).and(out.flush().map_err(Failure::from))
+}
+
+/// Says why the program stops, and gives its exit code.
+fn report(failure: Failure) -> u8 {
+    IS_QUIET.set(false);
+    match failure {
+        Failure::Grammar(error) => {
+            let _ = error.print();
+            error.exit_code() as u8
+        }
         // The reader has all that it wants.
-        Err(Failure::Stdout(error)) if error.kind() == io::ErrorKind::BrokenPipe => 0,
-        Err(failure) => {
+        Failure::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => 0,
+        failure => {
             tell(format_args!("error: {failure}"));
             if matches!(failure, Failure::Usage(_)) { 2 } else { 1 }
         }

@@ -12,6 +12,7 @@ mod output;
 pub mod picture;
 mod png;
 mod raw;
+mod slabs;
 mod source;
 mod stored;
 pub mod table;
@@ -25,12 +26,12 @@ pub use input::{About, Input, Reading};
 pub use meter::Meter;
 pub use output::Output;
 pub use raw::{Encoding, Raw};
+pub use slabs::{Spread, read_slab};
 pub use source::is_standard_stream;
 pub use stored::{Growing, Stored};
 pub use text::{closest, parse_number, parse_rows};
 pub use transfer::{Piece, download, pieces, slices};
 
-use crate::View;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -72,21 +73,8 @@ pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cause>
     naming(path, || atomic::replace(path, write))
 }
 
-pub fn save_npy(path: &Path, cells: View) -> Result<(), FileError> {
-    save(path, |out| npy::write(cells, out, &Meter::hidden()))
-}
-
 /// One name for a file, whether it exists yet or not, and through any links.
 pub fn identity(path: &Path) -> PathBuf {
     let in_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.into())
-}
-
-/// The CRC-32 of an array's cells, in row-major order and the host's byte order.
-pub fn checksum(cells: View) -> Result<u32, Cause> {
-    let mut hasher = crc32fast::Hasher::new();
-    for piece in pieces(cells) {
-        hasher.update(&piece?.bytes);
-    }
-    Ok(hasher.finalize())
 }

@@ -1,11 +1,15 @@
 //! NumPy's NPZ format: a ZIP archive of NPY files.
 
+use super::raw::BIG_ENDIAN_HOST;
 use super::source::{DEFLATE_RATIO, Source, Stream};
-use super::{Cause, Meter, closest, npy};
+use super::stored::Contents;
+use super::{Cause, Encoding, FileError, Meter, Spread, Stored, closest, naming, npy, read_slab};
 use crate::error::{ensure, invalid};
-use crate::{Array, Device, View};
-use std::io::{self, Write};
+use crate::{Array, DType, Device, Slab, View};
+use crc32fast::Hasher;
+use std::io::{self, Read, Write};
 use std::path::Path;
+use zip::read::ZipFile;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
@@ -21,11 +25,20 @@ impl From<ZipError> for Cause {
 
 /// Writes an uncompressed ZIP64 archive.
 pub fn write(arrays: &[(String, View)], out: &mut dyn Write, meter: &Meter) -> Result<(), Cause> {
+    write_with(arrays, out, |array, out| npy::write(*array, out, meter))
+}
+
+/// The same, where `write_npy` writes each member.
+pub fn write_with<A>(
+    arrays: &[(String, A)],
+    out: &mut dyn Write,
+    write_npy: impl Fn(&A, &mut dyn Write) -> Result<(), Cause>,
+) -> Result<(), Cause> {
     let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     let mut archive = ZipWriter::new_stream(Forgiving { out, failed: false });
     for (name, array) in arrays {
         archive.start_file(format!("{name}.npy"), options)?;
-        npy::write(*array, &mut archive, meter)?;
+        write_npy(array, &mut archive)?;
     }
     Ok(archive.finish().map(drop)?)
 }
@@ -75,8 +88,9 @@ impl Archive {
         Ok(wanted.unwrap_or(&names[0]).into())
     }
 
-    pub fn read(&mut self, name: &str, device: &Device, meter: &Meter) -> Result<Array, Cause> {
-        let mut member = match self.zip.by_name(&format!("{name}.npy")) {
+    /// An array's NPY file, and the most bytes that it can hold.
+    fn member(&mut self, name: &str) -> Result<(ZipFile<'_, Box<dyn Stream>>, u64), Cause> {
+        let member = match self.zip.by_name(&format!("{name}.npy")) {
             Err(ZipError::FileNotFound) => {
                 let hint = closest(name, self.names.iter().map(String::as_str));
                 Err(invalid!("it has no array named {name}{hint}; its arrays are {:?}", self.names))?
@@ -85,9 +99,54 @@ impl Archive {
         };
         let ratio = if member.compression() == CompressionMethod::Stored { 1 } else { DEFLATE_RATIO };
         let bytes = member.size().min(member.compressed_size().min(self.bytes).saturating_mul(ratio));
+        Ok((member, bytes))
+    }
+
+    pub fn read(&mut self, name: &str, device: &Device, meter: &Meter) -> Result<Array, Cause> {
+        let (mut member, bytes) = self.member(name)?;
         let array = npy::read(&mut member, bytes, device, meter)?;
         // The checksum is compared at the member's end.
         io::copy(&mut member, &mut io::sink())?;
         Ok(array)
+    }
+
+    /// An array's type and shape, from its header alone.
+    pub fn describe(&mut self, name: &str) -> Result<(DType, Vec<usize>), Cause> {
+        let (mut member, bytes) = self.member(name)?;
+        npy::contents(&mut member, bytes).map(|contents| (contents.encoding.dtype, contents.shape))
+    }
+
+    /// Reads only this rank's slab of an array. All ranks call it, and test its checksum together. `path` is the archive's.
+    pub fn read_slab(&mut self, path: &Path, name: &str, slab: &Slab, device: &Device) -> Result<Array, FileError> {
+        if slab.is_whole() {
+            return naming(path, || self.read(name, device, &Meter::hidden()));
+        }
+        let (contents, mut hasher, expected) = naming(path, || self.locate(name))?;
+        let array = read_slab(&Stored::within(path, contents)?, slab, device)?;
+        naming(path, || {
+            hasher.combine(&Spread { slab, cells: array.view() }.hash()?);
+            ensure!(hasher.finalize() == expected, "its array {name} is damaged: the checksum differs");
+            Ok(array)
+        })
+    }
+
+    /// Where an array's cells lie in the archive, the hash of its header, and the checksum of both.
+    fn locate(&mut self, name: &str) -> Result<(Contents, Hasher, u32), Cause> {
+        let (mut contents, mut header) =
+            (self.member(name).and_then(|(mut npy, bytes)| npy::contents(&mut npy, bytes))?, Vec::new());
+        let (mut member, _) = self.member(name)?;
+        let Encoding { big_endian, half, .. } = contents.encoding;
+        let is_plain = !(contents.is_fortran || half) && big_endian == BIG_ENDIAN_HOST;
+        let start = member.data_start().filter(|_| is_plain && member.compression() == CompressionMethod::Stored);
+        let start = start.ok_or_else(|| {
+            invalid!(
+                "its array {name} is compressed or reordered, so ranks cannot read rows of it; save it with numpy.savez"
+            )
+        })?;
+        (&mut member).take(contents.offset_bytes).read_to_end(&mut header)?;
+        contents.offset_bytes += start;
+        let mut hasher = Hasher::new();
+        hasher.update(&header);
+        Ok((contents, hasher, member.crc32()))
     }
 }

@@ -55,7 +55,7 @@ impl Contents {
 pub struct Stored {
     pub contents: Contents,
     pub format: Format,
-    path: PathBuf,
+    pub path: PathBuf,
     file: Mutex<File>,
 }
 
@@ -86,6 +86,11 @@ impl Stored {
         }
     }
 
+    /// Cells that lie inside a file of another format.
+    pub fn within(path: &Path, contents: Contents) -> Result<Self, FileError> {
+        naming(path, || Ok(Self { contents, format: Format::Npy, path: path.into(), file: File::open(path)?.into() }))
+    }
+
     /// Reads a box into a host array of its shape and type. That is fastest if its axes are in the file's order.
     pub fn read_into(&self, region: &[Range<usize>], cells: ViewMut) -> Result<(), FileError> {
         let (encoding, mut file) = (self.contents.encoding, self.file.lock().unwrap_or_else(PoisonError::into_inner));
@@ -104,7 +109,6 @@ impl Stored {
     }
 
     /// A box as a row-major array on the CPU.
-    #[allow(dead_code)]
     pub fn read(&self, region: &[Range<usize>]) -> Result<Array, FileError> {
         let mut order = Vec::from_iter(0..region.len());
         if self.contents.is_fortran {

@@ -1,7 +1,7 @@
 //! Where a simulation happens: boundaries, spacing and held cells.
 
 use crate::error::invalid;
-use crate::{Error, Part, PerAxis, Result, View};
+use crate::{Error, Part, PerAxis, Result, Slab, View};
 use std::str::FromStr;
 
 /// What happens at one side of the grid.
@@ -66,6 +66,7 @@ pub struct Domain<'a> {
     pub(crate) spacing: PerAxis<f64>,
     pub(crate) held: Option<View<'a>>,
     pub(crate) part: Option<Part>,
+    pub(crate) slab: Option<&'a Slab>,
 }
 
 impl Default for Domain<'_> {
@@ -77,7 +78,7 @@ impl Default for Domain<'_> {
 impl<'a> Domain<'a> {
     /// The same boundary at every side.
     pub fn new(boundary: Boundary) -> Self {
-        Self { everywhere: boundary, sides: Vec::new(), spacing: 1.0.into(), held: None, part: None }
+        Self { everywhere: boundary, sides: Vec::new(), spacing: 1.0.into(), held: None, part: None, slab: None }
     }
 
     /// Another boundary at one side. Where two fixed rims meet, the later call wins the corner.
@@ -103,8 +104,23 @@ impl<'a> Domain<'a> {
     ///
     /// Boundaries and positions refer to the whole grid, and the results equal those of the whole, to the bit.
     pub fn part(mut self, part: Part) -> Self {
-        self.part = Some(part);
+        (self.part, self.slab) = (Some(part), None);
         self
+    }
+
+    /// Says that every array is this rank's slab of a grid that [`Ranks`](crate::Ranks) share.
+    ///
+    /// Every rank must then make the same calls to start its stepper, and to advance, check or settle it. The stepper
+    /// exchanges the halos by itself, and the results equal those of one process, to the bit.
+    pub fn slab(mut self, slab: &'a Slab) -> Self {
+        let shared = Some(slab).filter(|slab| !slab.is_whole());
+        (self.part, self.slab) = (shared.map(Slab::part), shared);
+        self
+    }
+
+    /// Whether the ends of the first axis join.
+    pub(crate) fn wraps_rows(&self) -> bool {
+        self.all_sides(1).iter().any(|&(axis, _, boundary)| axis == 0 && boundary == Boundary::Periodic)
     }
 
     /// Every side of a grid, in the order in which they claim the corners.

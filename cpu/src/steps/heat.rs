@@ -48,7 +48,7 @@ impl<'a> Heat<'a> {
         ensure!(least >= 0.0, "the diffusivity has the value {least}; it cannot be negative");
         let map = if let Operand::Array(map) = self.diffusivity { Some(map) } else { None };
         ensure!(
-            self.dt.is_some() || map.is_none() || !mesh.is_part(),
+            self.dt.is_some() || map.is_none() || !mesh.is_lone_part(),
             "a part sees only its own diffusivities; give dt"
         );
         let closeness = mesh.spacing.iter().map(|step| 1.0 / (step * step));

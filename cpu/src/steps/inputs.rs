@@ -28,16 +28,17 @@ pub fn time_step(asked: Option<f64>, limit: f64) -> Result<f64> {
 
 /// The least and the greatest of some values, which must all be finite.
 pub fn finite_range(name: &str, values: Operand) -> Result<RangeInclusive<f64>> {
-    let ends = match values {
-        Operand::Scalar(value) => [Some(value); 2],
-        Operand::Array(view) => {
-            let summary = Summary::of(view)?;
-            ensure!(summary.nan_count == 0, "{name} has {} cells that are NaN", summary.nan_count);
-            [summary.min, summary.max]
-        }
+    let (nan_count, ends) = match values {
+        Operand::Scalar(value) => (0, [Some(value); 2]),
+        Operand::Array(view) => Summary::of(view).map(|summary| (summary.nan_count, [summary.min, summary.max]))?,
     };
+    check_ends(name, nan_count, ends.map(|end| end.map_or(0.0, Scalar::cast)))
+}
+
+fn check_ends(name: &str, nan_count: u64, ends: [f64; 2]) -> Result<RangeInclusive<f64>> {
+    ensure!(nan_count == 0, "{name} has {nan_count} cells that are NaN");
     // Adding zero turns -0 into 0, whose reciprocal is then positive.
-    let [least, greatest] = ends.map(|end| end.map_or(0.0, Scalar::cast::<f64>) + 0.0);
+    let [least, greatest] = ends.map(|end| end + 0.0);
     for end in [least, greatest] {
         ensure!(end.is_finite(), "{name} must be finite, and has the value {end}");
     }
@@ -58,12 +59,16 @@ pub fn fill(value: f64, target: View) -> Result<()> {
 }
 
 impl Mesh {
-    /// As [`finite_range`], for a number or an array of the field's shape.
+    /// As [`finite_range`], for a number or an array of the field's shape. The range of a slab is that of the whole
+    /// grid, so that every rank derives the same numbers from it.
     pub fn check(&self, name: &str, values: Operand) -> Result<RangeInclusive<f64>> {
-        if let Operand::Array(view) = values {
-            self.check_shape(name, view)?;
-        }
-        finite_range(name, values)
+        let Operand::Array(view) = values else { return finite_range(name, values) };
+        self.check_shape(name, view)?;
+        let Some(slab) = &self.slab else { return finite_range(name, values) };
+        let (ranks, summary) = (slab.ranks(), Summary::of(slab.own(view)?)?);
+        let [least, greatest] = [summary.min, summary.max].map(|end| end.map_or(0.0, Scalar::cast::<f64>));
+        let nan_count = ranks.share(summary.nan_count as f64)?.into_iter().sum::<f64>() as u64;
+        check_ends(name, nan_count, [-ranks.greatest(-least)?, ranks.greatest(greatest)?])
     }
 
     pub fn check_shape(&self, name: &str, array: View) -> Result<()> {

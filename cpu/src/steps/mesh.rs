@@ -4,7 +4,7 @@ use super::{Boundary, Domain, End};
 use crate::array::Layout;
 use crate::error::ensure;
 use crate::plan::Region;
-use crate::{Array, DType, Device, Part, Result, View};
+use crate::{Array, DType, Device, Part, Result, Slab, View};
 use rustencil_gpu::args::{QUAD, Span};
 use std::ops::Range;
 
@@ -26,6 +26,8 @@ pub(crate) struct Mesh {
     pub spans: [Span; 3],
     /// The cells that are advanced here.
     pub owned: Region,
+    /// Where the cells at hand are one rank's share.
+    pub slab: Option<Slab>,
     /// The cells of an array, padding included, and how many come before the first at hand.
     pub array_cells: usize,
     pub first: usize,
@@ -45,6 +47,13 @@ impl Mesh {
         for &(axis, ..) in &domain.sides {
             ensure!(axis < axes, "there is no side on axis {axis}: the field has {axes} axes, counted from 0");
         }
+        if let Some(slab) = domain.slab {
+            ensure!(
+                shape == slab.shape(),
+                "the field has shape {shape:?}, and this rank's slab has {:?}",
+                slab.shape()
+            );
+        }
         let whole = Part::new(shape, &vec![0; axes], &shape.iter().map(|&len| 0..len).collect::<Vec<_>>());
         let part = domain.part.as_ref().unwrap_or(&whole);
         let ranks = [part.global_shape.len(), part.input_start.len(), part.output.len()];
@@ -59,6 +68,7 @@ impl Mesh {
             sides: domain.all_sides(axes),
             spans: [unused; 3],
             owned: [0..1, 0..1, 0..1],
+            slab: domain.slab.cloned(),
             array_cells: 0,
             first: 0,
         };
@@ -146,6 +156,22 @@ impl Mesh {
 
     pub fn is_part(&self) -> bool {
         self.spans.iter().zip(&self.owned).any(|(span, owned)| span.len != span.global_len || *owned != (0..span.len))
+    }
+
+    /// Whether it is a part whose caller, and not the ranks, must see to all that concerns the whole grid.
+    pub fn is_lone_part(&self) -> bool {
+        self.is_part() && self.slab.is_none()
+    }
+
+    /// The owned indices along the grid's first axis.
+    pub fn owned_rows(&self) -> Range<i32> {
+        self.owned[3 - self.shape.len()].clone()
+    }
+
+    /// Some indices along the first axis of one array, as one run of cells with the zeros that pad them.
+    pub fn flat_rows<'a>(&self, arrays: &'a Array, index: usize, rows: Range<i32>) -> Result<View<'a>> {
+        let place = |row: i32| self.first + row as usize * self.axes()[0].stride as usize;
+        arrays.view().slice(0, index..index + 1)?.slice(1, place(rows.start)..place(rows.end))
     }
 
     /// The most steps that the halo lasts for.

@@ -2,6 +2,7 @@
 
 mod domain;
 mod field;
+mod halos;
 mod heat;
 mod inputs;
 mod iterate;

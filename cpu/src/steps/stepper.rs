@@ -1,9 +1,10 @@
 //! A simulation under way.
 
+use super::halos::Halos;
 use super::sweeper::{Share, Sweeper};
 use super::{heat, wave};
 use crate::error::{ensure, invalid};
-use crate::{Arithmetic, Error, Operand, Result, Summary, View, ViewMut};
+use crate::{Arithmetic, Array, Error, Operand, Result, Summary, View, ViewMut};
 use std::fmt;
 
 /// `settle` looks at the steps whose numbers are multiples of this, so where it stops never depends on how it began.
@@ -44,12 +45,15 @@ pub struct Stepper {
     step: u64,
     /// The steps that `begin` has started.
     begun: Option<usize>,
+    /// Where the fields are one rank's slab.
+    halos: Option<Halos>,
 }
 
 impl Stepper {
     pub(super) fn new(sweeper: Sweeper, physics: Physics, dt: f64) -> Result<Self> {
         sweeper.preload()?;
-        Ok(Self { sweeper, physics, dt, step: 0, begun: None })
+        let halos = sweeper.mesh.slab.as_ref().map(|slab| Halos::new(slab, &sweeper)).transpose()?;
+        Ok(Self { sweeper, physics, dt, step: 0, begun: None, halos })
     }
 
     /// How many steps have been taken.
@@ -110,13 +114,17 @@ impl Stepper {
 
     /// Takes any number of steps. On a GPU they are only enqueued, and reading a field waits for them.
     ///
-    /// A part takes at most [`Self::fused_steps`] between one filling of its halo and the next.
+    /// A part takes at most [`Self::fused_steps`] between one filling of its halo and the next. A
+    /// [slab](crate::Domain::slab) takes any number, and waits for its neighbours as it goes.
     ///
     /// A CUDA graph can capture it. The fields then end in the memory where they began, so each launch of the graph goes
     /// on from the last, but [`Self::step`] counts only one. Between its launches, take other steps only with
     /// [`Self::advance_in_place`].
     pub fn advance(&mut self, steps: u64) -> Result<()> {
         self.ready_for(steps)?;
+        if let Some(halos) = &mut self.halos {
+            return halos.advance(&mut self.sweeper, &mut self.step, steps);
+        }
         if self.sweeper.mesh.is_part() && steps > 0 {
             return self.begin(steps).and_then(|()| self.finish());
         }
@@ -182,18 +190,34 @@ impl Stepper {
 
     /// Waits for the steps so far, and fails if a field holds NaN or infinity. It reads every cell once.
     pub fn check(&self) -> Result<()> {
-        // A bank's padding is all zeros, so it can be read whole.
-        finite(self.sweeper.level(0).view(), self.step).map(drop)
+        self.greatest_magnitude(self.owned_runs(self.sweeper.level(0))?).map(drop)
+    }
+
+    /// The cells of a bank that count, in runs. Its padding is all zeros, so it can be read along with them.
+    fn owned_runs<'a>(&self, bank: &'a Array) -> Result<Vec<View<'a>>> {
+        let (mesh, fields) = (&self.sweeper.mesh, 0..self.sweeper.traits().fields);
+        match mesh.slab {
+            Some(_) => fields.map(|field| mesh.flat_rows(bank, field, mesh.owned_rows())).collect(),
+            None => Ok(vec![bank.view()]),
+        }
+    }
+
+    /// Of these cells on all the ranks, unless some are NaN or infinite.
+    fn greatest_magnitude(&self, runs: Vec<View>) -> Result<f64> {
+        let own = runs.into_iter().try_fold(0.0, |most, run| Ok(finite(run, self.step)?.linf.max(most)));
+        let Some(slab) = &self.sweeper.mesh.slab else { return own };
+        let own = if let Err(Error::NotFinite { .. }) = own { f64::INFINITY } else { own? };
+        Some(slab.ranks().greatest(own)?).filter(|most| most.is_finite()).ok_or(Error::NotFinite { step: self.step })
     }
 
     /// Takes one step, and returns the most that it changed any cell.
     pub(crate) fn measure_step(&mut self) -> Result<f64> {
         self.advance(1)?;
         self.sweeper.unsettle();
-        let (sweeper, spare) = (&self.sweeper, self.sweeper.spare().view());
-        let before = if sweeper.traits().levels > 1 { sweeper.level(1).view() } else { spare };
-        Arithmetic::sub().apply_into(before, sweeper.level(0), ViewMut(spare))?;
-        finite(spare, self.step).map(|summary| summary.linf)
+        let (sweeper, spare) = (&self.sweeper, self.sweeper.spare());
+        let before = if sweeper.traits().levels > 1 { sweeper.level(1) } else { spare };
+        Arithmetic::sub().apply_into(before, sweeper.level(0), ViewMut(spare.view()))?;
+        self.greatest_magnitude(self.owned_runs(spare)?)
     }
 
     /// Advances until a step changes no cell by more than `tolerance`, and fails if `most_steps` more do not get there.
@@ -204,7 +228,7 @@ impl Stepper {
         ensure!(tolerance >= 0.0, "the tolerance is {tolerance}; it must be 0 or more");
         ensure!(most_steps > 0, "settling takes at least one step");
         ensure!(
-            !self.sweeper.mesh.is_part(),
+            !self.sweeper.mesh.is_lone_part(),
             "a part cannot settle alone; advance all the parts, and compare their steps"
         );
         ensure!(self.sweeper.mesh.dtype.is_float(), "only fields of floats can settle");

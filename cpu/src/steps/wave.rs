@@ -100,7 +100,7 @@ impl<'a> Wave<'a> {
         let (least, greatest) = mesh.check("the speed", self.speed)?.into_inner();
         ensure!(least >= 0.0, "the speed has the value {least}; it cannot be negative");
         let uniform = matches!(self.speed, Operand::Scalar(_));
-        ensure!(self.dt.is_some() || uniform || !mesh.is_part(), "a part sees only its own speeds; give dt");
+        ensure!(self.dt.is_some() || uniform || !mesh.is_lone_part(), "a part sees only its own speeds; give dt");
         // The shortest wave alternates in sign, so only the differences over odd distances see it.
         let stiffness: f64 = DIFFERENCES[radius - 1].iter().step_by(2).sum();
         let closeness: f64 = mesh.spacing.iter().map(|step| 1.0 / (step * step)).sum();

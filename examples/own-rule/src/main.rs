@@ -7,7 +7,8 @@ mod bench;
 
 use animation::Animation;
 use example_rules::{GrayScott, Life, PeronaMalik};
-use rustencil::{Boundary, Device, Domain, Field, Stencil};
+use rustencil::rule::Rule;
+use rustencil::{Boundary, Device, Domain, Field, Ranks, Stencil};
 use rustencil_link as _;
 use std::process::ExitCode;
 
@@ -36,19 +37,23 @@ fn life(device: &Device) -> Outcome {
     Ok(())
 }
 
-fn gray_scott(device: &Device) -> Outcome {
-    let shape = [256, 384];
+/// On several ranks, each advances its own rows, and the first draws them all.
+fn gray_scott(ranks: &Ranks, device: &Device) -> Outcome {
+    let (shape, torus) = ([256, 384], Domain::new(Boundary::Periodic));
+    let slab = ranks.split(&shape, GrayScott::RADIUS, &torus)?;
     let seeded = |[y, x]: [usize; 2]| noise([y / 8, x / 8]) < 0.01;
-    let u = Field::from_fn(device, shape, |at| if seeded(at) { 0.5 } else { 1.0 })?;
-    let v = Field::from_fn(device, shape, |at| if seeded(at) { 0.25 + 0.1 * noise(at) } else { 0.0 })?;
-    let mut dish = Stencil::new(Kernels, CORAL).start([&u, &v], [], &Domain::new(Boundary::Periodic))?;
-    let mut animation = Animation::create("gray-scott.gif", shape, 0.45)?;
+    let u = slab.field(device, |at| if seeded(at) { 0.5 } else { 1.0 })?;
+    let v = slab.field(device, |at| if seeded(at) { 0.25 + 0.1 * noise(at) } else { 0.0 })?;
+    let mut dish = Stencil::new(Kernels, CORAL).start([&u, &v], [], &torus.slab(&slab))?;
+    let mut animation = (ranks.rank() == 0).then(|| Animation::create("gray-scott.gif", shape, 0.45)).transpose()?;
     for _ in 0..60 {
         dish.advance(150)?;
-        animation.add(&dish.arrays()[1].to_vec()?, 6)?;
+        let mut frame = Vec::new();
+        slab.gather(dish.arrays()[1], |band| band.to_vec::<f32>().map(|cells| frame.extend(cells)))?;
+        animation.iter_mut().try_for_each(|animation| animation.add(&frame, 6))?;
     }
     dish.check()?;
-    animation.finish()
+    animation.map_or(Ok(()), Animation::finish)
 }
 
 fn perona_malik(device: &Device) -> Outcome {
@@ -68,17 +73,19 @@ fn perona_malik(device: &Device) -> Outcome {
 }
 
 fn main() -> ExitCode {
-    let example: fn(&Device) -> Outcome = match std::env::args().nth(1).as_deref() {
-        Some("life") => life,
+    let example: fn(&Ranks, &Device) -> Outcome = match std::env::args().nth(1).as_deref() {
+        Some("life") => |_, device| life(device),
         Some("gray-scott") => gray_scott,
-        Some("perona-malik") => perona_malik,
-        Some("bench") => bench::run,
+        Some("perona-malik") => |_, device| perona_malik(device),
+        Some("bench") => |_, device| bench::run(device),
         _ => {
             eprintln!("name an example: life, gray-scott, perona-malik or bench");
             return ExitCode::from(2);
         }
     };
-    let device = Device::auto();
-    eprintln!("On {device}.");
-    example(&device).inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    Ranks::run(|ranks| {
+        let device = ranks.device();
+        eprintln!("On {device}.");
+        example(ranks, &device)
+    })
 }

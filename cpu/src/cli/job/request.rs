@@ -47,7 +47,7 @@ impl<'a> Link<'a> {
         match step {
             Step::Operation(operation) => translate(operation, reader),
             Step::Simulation(simulation) => {
-                let simulator = Simulator::new(simulation, reader)?;
+                let simulator = Simulator::new(simulation)?;
                 let operands = simulator.operands().into_iter().chain(simulator.resumed_only()).collect();
                 let (name, inputs) = (simulator.name, simulator.inputs());
                 Ok(Self { name, inputs, operands, dtype: None, request: Request::Simulation(simulator) })

@@ -1,7 +1,7 @@
 //! The grammar of the simulations.
 
 use crate::cli::args::one_of;
-use crate::{Boundary, DType, End};
+use crate::{Boundary, DType, Domain, End};
 use clap::{ArgAction::Set, Args, Subcommand, value_parser};
 use std::path::PathBuf;
 
@@ -120,6 +120,14 @@ pub struct Field {
     /// An array that is above 0 at the cells which keep their first values
     #[arg(long, value_name = "MASK")]
     pub hold: Option<PathBuf>,
+}
+
+impl Field {
+    /// The boundaries.
+    pub fn domain<'a>(&self) -> Domain<'a> {
+        let ends = self.side.iter().flat_map(|side| side.ends.iter().map(move |&end| (side, end)));
+        ends.fold(Domain::new(self.boundary), |domain, (side, end)| domain.side(side.axis, end, side.boundary))
+    }
 }
 
 #[derive(Args)]

@@ -1,9 +1,10 @@
 //! Checkpoints. `docs/simulations.md` states the format, which every later release must still open.
 
+use super::save;
 use crate::cli::Failure;
 use crate::io::npz::{self, Archive};
-use crate::io::{self, Meter, naming};
-use crate::{Arithmetic, Array, Device, Element, Stepper};
+use crate::io::{Meter, Spread, naming};
+use crate::{Arithmetic, DType, Device, Element, Slab, Stepper};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -26,8 +27,10 @@ pub struct Checkpoint {
     step: u64,
     change: f64,
     pub settings: Settings,
-    /// The time levels of the one field, newest first. There is at least one.
-    pub arrays: Vec<Array>,
+    /// The type and shape of the one field's time levels, newest first. There is at least one.
+    pub levels: Vec<(DType, Vec<usize>)>,
+    /// Their cells stay here until there is a stepper to take them.
+    archive: Archive,
 }
 
 fn name(level: usize) -> String {
@@ -53,7 +56,13 @@ impl Checkpoint {
         }
     }
 
-    pub fn write(path: &Path, stepper: &Stepper, settings: &Settings, standing: Standing) -> Result<(), Failure> {
+    pub fn write(
+        path: &Path,
+        stepper: &Stepper,
+        slab: &Slab,
+        settings: &Settings,
+        standing: Standing,
+    ) -> Result<(), Failure> {
         let (host, text) = (Device::cpu(), serde_json::json!(settings).to_string());
         let facts = [
             ("format_version", host.upload(&[FORMAT_VERSION], &[])?),
@@ -63,12 +72,19 @@ impl Checkpoint {
             ("finished", host.upload(&[u8::from(standing.finished)], &[])?),
             ("settings", host.upload(text.as_bytes(), &[text.len()])?),
         ];
-        let levels = stepper.arrays().into_iter().enumerate().map(|(level, array)| (name(level), array));
-        let arrays: Vec<_> = facts.iter().map(|(name, array)| (name.to_string(), array.view())).chain(levels).collect();
-        Ok(io::save(path, |out| npz::write(&arrays, out, &Meter::hidden()))?)
+        // Rank 0 has the facts as well as any, so they need no gathering.
+        let whole = facts.each_ref().map(|(_, array)| Slab::whole(array.shape()));
+        let facts = facts
+            .iter()
+            .zip(&whole)
+            .map(|((name, array), slab)| (name.to_string(), Spread { slab, cells: array.view() }));
+        let levels =
+            stepper.arrays().into_iter().enumerate().map(|(level, cells)| (name(level), Spread { slab, cells }));
+        let arrays: Vec<_> = facts.chain(levels).collect();
+        save(slab, path, |out| npz::write_with(&arrays, out, Spread::write_npy))
     }
 
-    pub fn read(path: &Path, device: &Device) -> Result<Self, Failure> {
+    pub fn open(path: &Path) -> Result<Self, Failure> {
         let mut archive = naming(path, || Archive::open(path))?;
         let failure = |cause: &str| Failure::Failed(format!("{}: {cause}", path.display()));
         match fact(&mut archive, path, "format_version")?.as_deref() {
@@ -88,24 +104,26 @@ impl Checkpoint {
         };
         let settings = fact(&mut archive, path, "settings")?.and_then(|text| serde_json::from_slice(&text).ok());
         let settings = settings.ok_or_else(|| failure("its settings are damaged"))?;
-        let mut arrays = Vec::new();
-        while arrays.is_empty() || archive.names.contains(&name(arrays.len())) {
-            arrays.push(naming(path, || archive.read(&name(arrays.len()), device, &Meter::hidden()))?);
+        let mut levels = Vec::new();
+        while levels.is_empty() || archive.names.contains(&name(levels.len())) {
+            levels.push(naming(path, || archive.describe(&name(levels.len())))?);
         }
-        Ok(Self { path: path.into(), step, change, settings, arrays })
+        Ok(Self { path: path.into(), step, change, settings, levels, archive })
     }
 
     /// Puts the stepper where the stored run was, unless the command describes another run. Returns the change.
-    pub fn restore(self, stepper: &mut Stepper, settings: &Settings) -> Result<f64, Failure> {
+    pub fn restore(mut self, stepper: &mut Stepper, slab: &Slab, settings: &Settings) -> Result<f64, Failure> {
         let differs = |what: &str, stored: &str, given: &str| {
             let path = self.path.display();
             Failure::Usage(format!(
                 "{path} is of a run whose {what} is {stored}, and this one's is {given}; repeat that run's options"
             ))
         };
-        let describe = |array: crate::View| format!("{} {:?}", array.dtype(), array.shape());
-        let given = describe(stepper.field());
-        if let Some(stored) = self.arrays.iter().map(|array| describe(array.view())).find(|stored| *stored != given) {
+        let describe = |dtype: DType, shape: &[usize]| format!("{dtype} {shape:?}");
+        let given = describe(stepper.field().dtype(), slab.global_shape());
+        if let Some(stored) =
+            self.levels.iter().map(|(dtype, shape)| describe(*dtype, shape)).find(|stored| *stored != given)
+        {
             return Err(differs("field", &stored, &given));
         }
         // The others follow from the operation, and dt from most of the others.
@@ -114,15 +132,16 @@ impl Checkpoint {
         if let Some((key, stored)) = stored.into_iter().find(|&(key, stored)| settings.get(key) != Some(stored)) {
             return Err(differs(key, stored, settings.get(key).map_or("not given", String::as_str)));
         }
-        if self.arrays.len() != stepper.arrays().len() {
+        if self.levels.len() != stepper.arrays().len() {
             return Err(differs(
                 "number of time levels",
-                &self.arrays.len().to_string(),
+                &self.levels.len().to_string(),
                 &stepper.arrays().len().to_string(),
             ));
         }
-        for (stored, array) in self.arrays.iter().zip(stepper.arrays_mut()) {
-            Arithmetic::copy().apply_into(stored, 0, array)?;
+        for (level, array) in stepper.arrays_mut().into_iter().enumerate() {
+            let stored = self.archive.read_slab(&self.path, &name(level), slab, array.view().device())?;
+            Arithmetic::copy().apply_into(&stored, 0, array)?;
         }
         stepper.set_step(self.step)?;
         Ok(self.change)

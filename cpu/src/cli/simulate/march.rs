@@ -6,7 +6,7 @@ use super::probes::Probes;
 use super::snapshots::Snapshots;
 use crate::cli::{Failure, tell};
 use crate::steps::SETTLE_INTERVAL;
-use crate::{DType, Error, Stepper, Summary, View};
+use crate::{DType, Error, Slab, Stepper, Summary, View};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -52,12 +52,15 @@ impl Drop for Interruption {
 }
 
 /// It shows only on a terminal. Its position counts from the first step of this run, so that the rate is this run's.
-fn progress_bar(stepper: &Stepper, goal: Goal) -> ProgressBar {
+fn progress_bar(stepper: &Stepper, slab: &Slab, goal: Goal) -> ProgressBar {
+    if slab.ranks().rank() > 0 {
+        return ProgressBar::hidden();
+    }
     let template = match goal.tolerance {
         Some(_) => "{spinner} step {step}  {rate}  {elapsed}  {msg}",
         None => "{wide_bar} step {step}/{prefix}  {rate}  {eta} left",
     };
-    let cells = stepper.field().layout.len() as f64;
+    let cells = slab.global_shape().iter().product::<usize>() as f64;
     let rate = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let _ = write!(out, "{:.2} GCells/s", state.per_sec() * cells / 1e9);
     };
@@ -71,6 +74,7 @@ fn progress_bar(stepper: &Stepper, goal: Goal) -> ProgressBar {
 }
 
 struct March<'a> {
+    slab: &'a Slab,
     goal: Goal,
     records: &'a Records,
     settings: &'a Settings,
@@ -84,6 +88,7 @@ struct March<'a> {
 /// `change` is what a resumed run had last measured. `deliver` takes the result, before any pictures are drawn.
 pub fn run(
     stepper: &mut Stepper,
+    slab: &Slab,
     goal: Goal,
     change: f64,
     records: &Records,
@@ -97,10 +102,10 @@ pub fn run(
     let by_default =
         if goal.tolerance.is_some() { DEFAULT_SNAPSHOT_INTERVAL } else { goal.end.div_ceil(DEFAULT_SNAPSHOTS).max(1) };
     let signed = settings["operation"] == "wave";
-    Probes::check(records, stepper)?;
-    let snapshots = Snapshots::open(records, records.every.unwrap_or(by_default), signed, stepper)?;
-    let (probes, standing) = (Probes::open(records, stepper)?, Standing { change, finished: false });
-    let mut march = March { goal, records, settings, snapshots, probes, resumable, standing };
+    Probes::check(records, slab.global_shape())?;
+    let snapshots = Snapshots::open(records, records.every.unwrap_or(by_default), signed, stepper, slab)?;
+    let (probes, standing) = (Probes::open(records, stepper, slab)?, Standing { change, finished: false });
+    let mut march = March { slab, goal, records, settings, snapshots, probes, resumable, standing };
     let outcome = march.go(stepper, &Interruption::listen()?.seen);
     let outcome = outcome.and_then(|()| deliver(stepper.field()));
     // Pictures of a run that failed show why.
@@ -110,7 +115,7 @@ pub fn run(
 }
 
 /// Says whether a run with a tolerance has met it.
-fn judge(stepper: &Stepper, change: f64, tolerance: f64) -> Result<(), Failure> {
+fn judge(stepper: &Stepper, slab: &Slab, change: f64, tolerance: f64) -> Result<(), Failure> {
     let (step, dtype) = (stepper.step(), stepper.field().dtype());
     if change.is_infinite() {
         return Err(Failure::Usage(format!("--tol needs a step to measure; give --steps above {step}")));
@@ -118,8 +123,8 @@ fn judge(stepper: &Stepper, change: f64, tolerance: f64) -> Result<(), Failure> 
         return Err(Error::NotConverged { step, reached: change, tolerance }.into());
     }
     tell(format_args!("Steady by step {step}: it changed no cell by more than {change:.1e}."));
-    let grain =
-        Summary::of(stepper.field())?.linf * if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON } / 2.0;
+    let greatest = slab.ranks().greatest(Summary::of(slab.own(stepper.field())?)?.linf)?;
+    let grain = greatest * if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON } / 2.0;
     if tolerance < grain {
         tell(format_args!(
             "warning: {dtype} rounds away changes below {grain:.1e} here, so the run may have stalled short of the \
@@ -131,15 +136,16 @@ fn judge(stepper: &Stepper, change: f64, tolerance: f64) -> Result<(), Failure> 
 
 impl March<'_> {
     fn go(&mut self, stepper: &mut Stepper, interrupted: &AtomicBool) -> Result<(), Failure> {
-        let (Goal { end, tolerance }, bar) = (self.goal, progress_bar(stepper, self.goal));
-        let first = stepper.step();
-        let (mut stride, mut looked) = (stepper.fused_steps(), (first, Instant::now()));
+        let (Goal { end, tolerance }, bar) = (self.goal, progress_bar(stepper, self.slab, self.goal));
+        // Ranks have their own devices, clocks and signals, and must all stop at the same steps.
+        let (ranks, first) = (self.slab.ranks(), stepper.step());
+        let (mut stride, mut looked) = (ranks.greatest(stepper.fused_steps() as f64)? as u64, (first, Instant::now()));
         stepper.check()?;
         if self.records.resume.is_none() {
             self.record(stepper)?;
         }
         while stepper.step() < end && !tolerance.is_some_and(|tolerance| self.standing.change <= tolerance) {
-            if interrupted.load(Ordering::Relaxed) {
+            if ranks.any(interrupted.load(Ordering::Relaxed))? {
                 drop(bar);
                 return self.break_off(stepper);
             }
@@ -162,7 +168,7 @@ impl March<'_> {
             }
             if next == end || next - looked.0 == stride {
                 stepper.check()?;
-                stride = if looked.1.elapsed() < LOOK_PERIOD { stride.saturating_mul(2) } else { stride };
+                stride = if ranks.any(looked.1.elapsed() >= LOOK_PERIOD)? { stride } else { stride.saturating_mul(2) };
                 looked = (next, Instant::now());
                 bar.set_position(next - first);
             }
@@ -174,17 +180,17 @@ impl March<'_> {
         drop(bar);
         self.standing.finished = true;
         self.records.checkpoint.iter().try_for_each(|path| self.save(path, stepper))?;
-        tolerance.map_or(Ok(()), |tolerance| judge(stepper, self.standing.change, tolerance))
+        tolerance.map_or(Ok(()), |tolerance| judge(stepper, self.slab, self.standing.change, tolerance))
     }
 
     fn record(&mut self, stepper: &Stepper) -> Result<(), Failure> {
         let due = |every: u64| stepper.step().is_multiple_of(every);
         if let Some(probes) = self.probes.as_mut().filter(|_| due(self.records.probe_every)) {
-            probes.record(stepper)?;
+            probes.record(stepper, self.slab)?;
         }
         if let Some(snapshots) = self.snapshots.as_mut().filter(|snapshots| due(snapshots.every)) {
             stepper.check()?;
-            snapshots.record(stepper)?;
+            snapshots.record(stepper, self.slab)?;
         }
         Ok(())
     }
@@ -198,7 +204,7 @@ impl March<'_> {
     fn save(&mut self, path: &Path, stepper: &Stepper) -> Result<(), Failure> {
         stepper.check()?;
         self.flush()?;
-        Checkpoint::write(path, stepper, self.settings, self.standing)?;
+        Checkpoint::write(path, stepper, self.slab, self.settings, self.standing)?;
         self.resumable = true;
         Ok(())
     }

@@ -6,17 +6,19 @@ mod march;
 mod probes;
 mod setup;
 mod snapshots;
+pub mod spread;
 
 pub use args::Simulation;
 
 use super::reader::Reader;
 use super::{Failure, tell, usage};
-use crate::io::{self, Meter};
-use crate::{Arithmetic, Array, DType, Poisson, View};
+use crate::io::{self, Cause, Meter};
+use crate::{Arithmetic, Array, DType, Device, Poisson, Slab, View};
 use args::{Field, Records};
 use checkpoint::Checkpoint;
 use setup::{Setup, Value};
 use std::cell::RefCell;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,7 +34,12 @@ pub struct Simulator<'a> {
 
 impl<'a> Simulator<'a> {
     /// Refuses, before any work, a record that could not be written.
-    pub fn new(simulation: &'a Simulation, reader: &Reader) -> Result<Self, Failure> {
+    pub fn new(simulation: &'a Simulation) -> Result<Self, Failure> {
+        Self::on_rank(simulation, 0)
+    }
+
+    /// Only rank 0 writes, so the others need not even see the folders.
+    fn on_rank(simulation: &'a Simulation, rank: usize) -> Result<Self, Failure> {
         let (name, field, records) = match simulation {
             Simulation::Iterate { timed, .. } => ("iterate", &timed.field, Some(&timed.records)),
             Simulation::Heat { timed, .. } => ("heat", &timed.field, Some(&timed.records)),
@@ -46,10 +53,12 @@ impl<'a> Simulator<'a> {
             if !path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)) {
                 return Err(usage!("the name of {option} {} must end in .{extension}", path.display()));
             }
-            io::check_writable(path)?;
+            if rank == 0 {
+                io::check_writable(path)?;
+            }
         }
-        checkpoint.filter(|_| resume.is_none()).map_or(Ok(()), Checkpoint::protect)?;
-        let resumed = resume.map(|path| Checkpoint::read(path, &reader.device)).transpose()?.into();
+        checkpoint.filter(|_| rank == 0 && resume.is_none()).map_or(Ok(()), Checkpoint::protect)?;
+        let resumed = resume.map(Checkpoint::open).transpose()?.into();
         Ok(Self { name, simulation, field, records, resumed })
     }
 
@@ -89,15 +98,24 @@ impl<'a> Simulator<'a> {
 
     /// The first field of a run that has no input.
     pub fn first(&self, reader: &Reader) -> Result<Array, Failure> {
-        let (resumed, field) = (self.resumed.borrow(), self.field);
-        match resumed.as_ref().map(|checkpoint| &checkpoint.arrays[0]) {
-            stored if self.has_shape() => {
-                let dtype = field.dtype.or(stored.map(Array::dtype)).unwrap_or(DType::F64);
-                Ok(Arithmetic::add().apply(&reader.device.zeros(&field.shape, dtype)?, field.fill)?)
-            }
-            Some(stored) => Ok(Arithmetic::copy().apply(stored, 0)?),
+        self.fill(&self.first_shape()?, &reader.device)
+    }
+
+    /// Its shape.
+    fn first_shape(&self) -> Result<Vec<usize>, Failure> {
+        match self.resumed.borrow().as_ref() {
+            _ if self.has_shape() => Ok(self.field.shape.clone()),
+            Some(checkpoint) => Ok(checkpoint.levels[0].1.clone()),
             None => Err(usage!("give a file of the first values, or --shape")),
         }
+    }
+
+    /// Some cells of it. A checkpoint's own values replace them later.
+    fn fill(&self, shape: &[usize], device: &Device) -> Result<Array, Failure> {
+        let stored = self.resumed.borrow().as_ref().map(|checkpoint| checkpoint.levels[0].0);
+        let mut cells = device.zeros(shape, self.field.dtype.or(stored).unwrap_or(DType::F64))?;
+        Arithmetic::add().apply_in_place(&mut cells, self.field.fill)?;
+        Ok(cells)
     }
 
     /// `given` says that `first` is not from [`Self::first`]. `deliver` takes the result, before any pictures are drawn.
@@ -108,10 +126,21 @@ impl<'a> Simulator<'a> {
         reader: &Reader,
         deliver: impl FnOnce(View) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
+        self.run_slab(&Slab::whole(first.shape()), first, given, reader, deliver)
+    }
+
+    fn run_slab(
+        &self,
+        slab: &Slab,
+        first: Arc<Array>,
+        given: bool,
+        reader: &Reader,
+        deliver: impl FnOnce(View) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let resumed = self.resumed.take();
-        let mut setup = Setup::new(self.name, self.field, (first, given), resumed.as_ref(), reader)?;
+        let mut setup = Setup::new(self.name, self.field, slab, (first, given), resumed.as_ref(), reader)?;
         if let Simulation::Poisson { source, tol, steps, dx, .. } = self.simulation {
-            let (source, meter) = (Value::read("source", source, reader)?, Meter::new("Solving".into()));
+            let (source, meter) = (Value::read("source", source, None, reader)?, Meter::new("Solving".into()));
             let poisson = Poisson::new(source.operand()).tolerance(*tol).most_steps(*steps);
             let solution = poisson.solve(setup.first(), &setup.domain(dx))?;
             drop(meter);
@@ -121,11 +150,17 @@ impl<'a> Simulator<'a> {
             return deliver(solution.field.view());
         }
         let (mut stepper, goal) = setup.stepper(self.simulation, reader)?;
-        if !stepper.has_free_cells() {
+        if !slab.ranks().any(stepper.has_free_cells())? {
             tell(format_args!("warning: the fixed sides hold every cell, so nothing will change"));
         }
         let settings = setup.into_settings();
-        let change = resumed.map_or(Ok(f64::INFINITY), |checkpoint| checkpoint.restore(&mut stepper, &settings))?;
-        self.records.map_or(Ok(()), |records| march::run(&mut stepper, goal, change, records, &settings, deliver))
+        let change =
+            resumed.map_or(Ok(f64::INFINITY), |checkpoint| checkpoint.restore(&mut stepper, slab, &settings))?;
+        self.records.map_or(Ok(()), |records| march::run(&mut stepper, slab, goal, change, records, &settings, deliver))
     }
+}
+
+/// Saves a file on rank 0. The others go through the same calls, to send their rows, and their bytes go nowhere.
+fn save(slab: &Slab, path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<(), Failure> {
+    Ok(if slab.ranks().rank() == 0 { io::save(path, write) } else { io::naming(path, || write(&mut std::io::sink())) }?)
 }

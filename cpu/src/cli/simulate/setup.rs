@@ -3,10 +3,10 @@
 use super::args::{Field, Simulation};
 use super::checkpoint::{Checkpoint, Settings};
 use super::march::Goal;
-use crate::cli::Failure;
 use crate::cli::reader::Reader;
-use crate::io;
-use crate::{Arithmetic, Array, Boundary, Device, Domain, End, Heat, Operand, Stepper, View, Wave};
+use crate::cli::{Failure, usage};
+use crate::io::{self, Spread, Stored};
+use crate::{Arithmetic, Array, Boundary, Device, Domain, End, Heat, Operand, Slab, Stepper, View, Wave};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -22,13 +22,14 @@ pub enum Value {
 }
 
 impl Value {
-    pub fn read(option: &str, text: &str, reader: &Reader) -> Result<Self, Failure> {
+    /// Of a file it reads the slab, and without one all.
+    pub fn read(option: &str, text: &str, slab: Option<&Slab>, reader: &Reader) -> Result<Self, Failure> {
         match text.parse() {
             Ok(number) => Ok(Self::Number(number)),
             Err(_) if !Path::new(text).exists() => {
                 Err(Failure::Usage(format!("--{option} {text} is neither a number nor a file")))
             }
-            Err(_) => Ok(Self::Cells(reader.operand(Path::new(text))?.array)),
+            Err(_) => Ok(Self::Cells(read_cells(Path::new(text), slab, reader)?)),
         }
     }
 
@@ -39,21 +40,50 @@ impl Value {
         }
     }
 
-    fn setting(&self) -> Result<String, Failure> {
+    fn setting(&self, slab: Option<&Slab>) -> Result<String, Failure> {
         match self {
             Self::Number(number) => Ok(format!("{number:?}")),
-            Self::Cells(array) => fingerprint(array.view()),
+            Self::Cells(array) => fingerprint(array.view(), slab),
         }
     }
 }
 
-fn fingerprint(array: View) -> Result<String, Failure> {
-    Ok(format!("{} {:?} with CRC-32 {:08x}", array.dtype(), array.shape(), io::checksum(array)?))
+/// A file of which ranks can each read their own rows.
+pub fn open_stored(path: &Path, reader: &Reader) -> Result<Stored, Failure> {
+    let name = path.display();
+    if !io::is_standard_stream(path) {
+        io::naming(path, || Ok(path.metadata()?))?;
+    }
+    reader.stored(path)?.ok_or_else(|| {
+        usage!(
+            "several ranks read only NPY and raw files, and {name} is neither; convert it, as in \
+             `stencil add {name} --with 0 -o FILE.npy`"
+        )
+    })
+}
+
+fn read_cells(path: &Path, slab: Option<&Slab>, reader: &Reader) -> Result<Array, Failure> {
+    let Some(slab) = slab.filter(|slab| !slab.is_whole()) else { return Ok(reader.operand(path)?.array) };
+    let stored = open_stored(path, reader)?;
+    let (shape, grid) = (&stored.contents.shape, slab.global_shape());
+    if shape != grid {
+        return Err(usage!("{} has shape {shape:?}, and the field has {grid:?}", path.display()));
+    }
+    Ok(io::read_slab(&stored, slab, &reader.device)?)
+}
+
+/// Of the grid that the cells are a slab of, or else of the cells. It does not depend on the number of ranks.
+fn fingerprint(cells: View, slab: Option<&Slab>) -> Result<String, Failure> {
+    let whole = Slab::whole(cells.shape());
+    let slab = slab.unwrap_or(&whole);
+    let checksum = Spread { slab, cells }.hash()?.finalize();
+    Ok(format!("{} {:?} with CRC-32 {checksum:08x}", cells.dtype(), slab.global_shape()))
 }
 
 /// What every simulation has.
 pub struct Setup<'a> {
     field: &'a Field,
+    slab: &'a Slab,
     first: Arc<Array>,
     mask: Option<Array>,
     settings: Settings,
@@ -64,6 +94,7 @@ impl<'a> Setup<'a> {
     pub fn new(
         name: &str,
         field: &'a Field,
+        slab: &'a Slab,
         (mut first, given): (Arc<Array>, bool),
         resumed: Option<&Checkpoint>,
         reader: &Reader,
@@ -71,15 +102,21 @@ impl<'a> Setup<'a> {
         if let Some(dtype) = field.dtype.filter(|&dtype| dtype != first.dtype()) {
             first = Arithmetic::copy().dtype(dtype).apply(&*first, 0)?.into();
         }
-        let mask = field.hold.as_deref().map(|path| reader.operand(path).map(|mask| mask.array)).transpose()?;
+        let mask = field.hold.as_deref().map(|path| read_cells(path, Some(slab), reader)).transpose()?;
         let start = match resumed {
             // It takes no steps, and so has no checkpoint.
             _ if name == "poisson" => String::new(),
-            _ if given => fingerprint(first.view())?,
+            _ if given => fingerprint(first.view(), Some(slab))?,
             Some(checkpoint) if field.shape.is_empty() => checkpoint.settings.get("input").cloned().unwrap_or_default(),
             _ => format!("--fill {:?}", field.fill),
         };
-        Ok(Self { field, first, mask, settings: [("operation".into(), name.into()), ("input".into(), start)].into() })
+        Ok(Self {
+            field,
+            slab,
+            first,
+            mask,
+            settings: [("operation".into(), name.into()), ("input".into(), start)].into(),
+        })
     }
 
     pub fn first(&self) -> View<'_> {
@@ -92,40 +129,39 @@ impl<'a> Setup<'a> {
     }
 
     pub fn domain(&self, spacing: &[f64]) -> Domain<'_> {
-        let mut domain = self.mask.iter().fold(Domain::new(self.field.boundary).spacing(spacing), Domain::hold);
-        for side in &self.field.side {
-            domain = side.ends.iter().fold(domain, |domain, &end| domain.side(side.axis, end, side.boundary));
-        }
-        domain
+        self.mask.iter().fold(self.field.domain().spacing(spacing).slab(self.slab), Domain::hold)
     }
 
     /// The stepper at step 0, and when to stop it. It also completes the settings.
     pub fn stepper(&mut self, simulation: &Simulation, reader: &Reader) -> Result<(Stepper, Goal), Failure> {
-        let mut settings = Vec::new();
-        let mut value = |option: &'static str, text: &str| {
-            let value = Value::read(option, text, reader)?;
-            settings.push((option, value.setting()?));
+        let (mut settings, grid, shape) = (Vec::new(), Some(self.slab), self.slab.global_shape());
+        let mut value = |option: &'static str, text: &str, slab: Option<&Slab>| {
+            let value = Value::read(option, text, slab, reader)?;
+            settings.push((option, value.setting(slab)?));
             Ok::<_, Failure>(value)
         };
         let (stepper, timed, tolerance, dx) = match simulation {
             Simulation::Iterate { weights, tol, timed } => {
                 let weights = reader.numbers("weights", weights)?;
-                settings.push(("weights", fingerprint(Device::cpu().upload(&weights.values, &weights.shape)?.view())?));
+                settings.push((
+                    "weights",
+                    fingerprint(Device::cpu().upload(&weights.values, &weights.shape)?.view(), None)?,
+                ));
                 (Stepper::iterate(weights, self.first(), &self.domain(&[1.0]))?, timed, *tol, &[1.0][..])
             }
             Simulation::Heat { diffusivity, source, tol, spacing, timed } => {
-                let (diffusivity, source) = (value("diffusivity", diffusivity)?, value("source", source)?);
+                let (diffusivity, source) = (value("diffusivity", diffusivity, grid)?, value("source", source, grid)?);
                 let heat =
                     spacing.dt.0.into_iter().fold(Heat::new(diffusivity.operand()).source(source.operand()), Heat::dt);
                 (heat.start(self.first(), &self.domain(&spacing.dx))?, timed, *tol, &spacing.dx[..])
             }
             Simulation::Wave { speed, order, source, at, velocity, spacing, timed } => {
-                let (speed, velocity) = (value("speed", speed)?, value("velocity", velocity)?);
+                let (speed, velocity) = (value("speed", speed, grid)?, value("velocity", velocity, grid)?);
                 let wave = Wave::new(speed.operand()).order(*order).velocity(velocity.operand());
                 let wave = at.iter().fold(spacing.dt.0.into_iter().fold(wave, Wave::dt), |wave, at| wave.at(&at.0));
                 let (text, values) = (source.as_deref().unwrap_or("0"), &mut None);
                 let wave = match text.strip_prefix("ricker:").map(str::parse::<f64>) {
-                    None if text != "ricker" => wave.source(values.insert(value("source", text)?).operand()),
+                    None if text != "ricker" => wave.source(values.insert(value("source", text, None)?).operand()),
                     Some(Ok(frequency)) => {
                         settings.push(("source", format!("ricker:{frequency:?}")));
                         wave.ricker(frequency)
@@ -136,7 +172,7 @@ impl<'a> Setup<'a> {
                         ));
                     }
                 };
-                let middle = self.first().shape().iter().map(|len| len / 2).collect();
+                let middle = shape.iter().map(|len| len / 2).collect();
                 settings.extend([
                     ("order", order.to_string()),
                     ("at", format!("{:?}", at.as_ref().map_or(&middle, |at| &at.0))),
@@ -146,14 +182,13 @@ impl<'a> Setup<'a> {
             Simulation::Poisson { .. } => unreachable!("it is solved, and takes no steps"),
         };
 
-        let shape = self.first.shape();
         let mut sides = self.domain(dx).all_sides(shape.len());
         sides.sort_by_key(|&(axis, end, _)| (axis, end == End::High));
         settings.extend([
             ("boundary", sides.iter().map(|side| boundary_name(side.2)).collect::<Vec<_>>().join(" ")),
             ("dx", format!("{:?}", dx.iter().cycle().take(shape.len()).collect::<Vec<_>>())),
             ("dt", format!("{:?}", stepper.dt())),
-            ("hold", self.mask.as_ref().map_or(Ok("none".into()), |mask| fingerprint(mask.view()))?),
+            ("hold", self.mask.as_ref().map_or(Ok("none".into()), |mask| fingerprint(mask.view(), grid))?),
         ]);
         self.settings.extend(settings.into_iter().map(|(key, value)| (key.into(), value)));
 

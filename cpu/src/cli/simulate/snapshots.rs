@@ -4,11 +4,12 @@
 //! while the run can be resumed, and the pictures of a resumed run are those of an unbroken one.
 
 use super::args::Records;
+use super::save;
 use crate::cli::{Failure, tell};
 use crate::error::ensure;
 use crate::io::picture::{Picture, Scale, save_gif};
-use crate::io::{self, naming};
-use crate::{Arithmetic, DType, Stepper, View};
+use crate::io::{self, Spread, naming};
+use crate::{Arithmetic, DType, Slab, Stepper, View};
 use std::fs::{self, File, OpenOptions};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -29,15 +30,24 @@ pub struct Snapshots {
     kind: Kind,
     range: Option<[f64; 2]>,
     signed: bool,
+    /// For pictures, on rank 0.
     spool: Option<Spool>,
 }
 
-/// The cells that a picture shows: of a volume, the middle plane across axis 0.
-fn pictured(field: View) -> crate::Result<View> {
-    let (axes, len) = (field.shape().len(), field.shape()[0]);
-    let plane = if axes == 3 { field.slice(0, len / 2..len / 2 + 1)? } else { field };
-    let thinning = plane.shape().iter().fold(1, |most, len| len.div_ceil(LONGEST_SIDE).max(most)) as isize;
-    (0..axes).try_fold(plane, |view, axis| view.slice_by(axis, 0..view.shape()[axis], thinning))
+/// The shape of the grid, or of a volume's plane, and the distance between the cells of it that a picture shows.
+fn canvas(shape: &[usize]) -> (&[usize], usize) {
+    let plane = &shape[shape.len().saturating_sub(2)..];
+    (plane, plane.iter().fold(1, |most, len| len.div_ceil(LONGEST_SIDE).max(most)))
+}
+
+/// This rank's share of the cells that a picture shows: of a volume, the middle plane across axis 0.
+fn pictured<'a>(field: View<'a>, slab: &Slab) -> crate::Result<View<'a>> {
+    let (shape, rows) = (slab.global_shape(), slab.rows());
+    let (middle, thinning) = (shape[0] / 2, canvas(shape).1);
+    let wanted = if shape.len() == 3 { middle..middle + 1 } else { rows.start.next_multiple_of(thinning)..rows.end };
+    let place = |row: usize| row.clamp(rows.start, rows.end) - rows.start;
+    let plane = slab.own(field)?.slice(0, place(wanted.start)..place(wanted.end))?;
+    (0..shape.len()).try_fold(plane, |view, axis| view.slice_by(axis, 0..view.shape()[axis], thinning as isize))
 }
 
 fn numbered(path: &Path, step: u64) -> PathBuf {
@@ -48,7 +58,13 @@ fn numbered(path: &Path, step: u64) -> PathBuf {
 }
 
 impl Snapshots {
-    pub fn open(records: &Records, every: u64, signed: bool, stepper: &Stepper) -> Result<Option<Self>, Failure> {
+    pub fn open(
+        records: &Records,
+        every: u64,
+        signed: bool,
+        stepper: &Stepper,
+        slab: &Slab,
+    ) -> Result<Option<Self>, Failure> {
         let Some(path) = &records.snapshots else { return Ok(None) };
         let kind = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("npy") if records.range.is_some() => {
@@ -64,6 +80,10 @@ impl Snapshots {
                 )));
             }
         };
+        let mut snapshots = Self { every, path: path.clone(), kind, range: records.range, signed, spool: None };
+        if slab.ranks().rank() > 0 {
+            return Ok(Some(snapshots));
+        }
         naming(path, || Ok(fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?))?;
         io::check_writable(path)?;
         let (spool, resumed) = (path.with_added_extension("frames"), records.resume.as_ref().map(|_| stepper.step()));
@@ -73,17 +93,20 @@ impl Snapshots {
                 "without {spool}, going on would drop the frames in {path}; choose another name"
             )));
         }
-        let spool = (kind != Kind::Npy).then(|| Spool::open(spool, pictured(stepper.field())?, resumed)).transpose()?;
-        Ok(Some(Self { every, path: path.clone(), kind, range: records.range, signed, spool }))
+        snapshots.spool = (kind != Kind::Npy).then(|| Spool::open(spool, slab.global_shape(), resumed)).transpose()?;
+        Ok(Some(snapshots))
     }
 
-    pub fn record(&mut self, stepper: &Stepper) -> Result<(), Failure> {
-        let Some(spool) = &mut self.spool else {
-            return Ok(io::save_npy(&numbered(&self.path, stepper.step()), stepper.field())?);
-        };
-        let cells: Vec<f64> = Arithmetic::copy().dtype(DType::F64).apply(pictured(stepper.field())?, 0)?.to_vec()?;
-        let record = [&stepper.step().to_ne_bytes(), bytemuck::cast_slice(&cells)].concat();
-        Ok(naming(&spool.path, || Ok(spool.file.write_all(&record)?))?)
+    pub fn record(&mut self, stepper: &Stepper, slab: &Slab) -> Result<(), Failure> {
+        if self.kind == Kind::Npy {
+            let field = Spread { slab, cells: stepper.field() };
+            return save(slab, &numbered(&self.path, stepper.step()), |out| field.write_npy(out));
+        }
+        let mut record = stepper.step().to_ne_bytes().to_vec();
+        slab.ranks().gather(pictured(stepper.field(), slab)?, |band| {
+            Arithmetic::copy().dtype(DType::F64).apply(band, 0)?.view().to_bytes().map(|bytes| record.extend(bytes))
+        })?;
+        Ok(self.spool.iter_mut().try_for_each(|spool| naming(&spool.path, || Ok(spool.file.write_all(&record)?)))?)
     }
 
     pub fn flush(&mut self) -> Result<(), Failure> {
@@ -143,9 +166,10 @@ impl Spool {
     const HEADER_BYTES: u64 = 16;
 
     /// After a resumed step, it keeps the frames up to that one.
-    fn open(path: PathBuf, frame: View, resumed: Option<u64>) -> Result<Self, Failure> {
-        let shape = frame.shape();
+    fn open(path: PathBuf, grid_shape: &[usize], resumed: Option<u64>) -> Result<Self, Failure> {
+        let (shape, thinning) = canvas(grid_shape);
         let size = [shape.len().checked_sub(2).map_or(0, |axis| shape[axis]), shape[shape.len() - 1]];
+        let size = size.map(|len| len.div_ceil(thinning));
         let header = size.map(|len| (len as u64).to_ne_bytes()).concat();
         Ok(naming(&path, || {
             let file =

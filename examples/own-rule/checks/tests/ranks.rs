@@ -1,0 +1,75 @@
+//! Users' rules on ranks, against the whole grid in one process. Each test starts itself under Open MPI's `mpirun`.
+
+#[path = "../../../../tests/mpi/mpirun.rs"]
+mod mpirun;
+
+use check_rules::*;
+use checks::Kernels;
+use rustencil::*;
+use rustencil_link as _;
+use std::process::{ExitCode, exit};
+
+/// Whether the work succeeds on that many ranks, and what they say.
+fn on_ranks(count: usize, test: &str, work: impl FnOnce(&Ranks) -> Result<()>) -> (bool, String) {
+    if std::env::var_os("OMPI_COMM_WORLD_SIZE").is_some() {
+        exit(i32::from(Ranks::run(work) != ExitCode::SUCCESS));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = mpirun::mpirun(folder.path());
+    command.args(["-n", &count.to_string()]).arg(std::env::current_exe().unwrap());
+    let output = command.args(["--exact", "--nocapture", test]).output().unwrap();
+    (output.status.success(), String::from_utf8_lossy(&output.stderr).into())
+}
+
+fn noise<const AXES: usize>(salt: u32) -> impl Fn([usize; AXES]) -> u32 {
+    move |index| index.iter().fold(salt, |hash, &i| (hash ^ i as u32).wrapping_mul(0x9E37_79B1).rotate_left(13))
+}
+
+/// `Hash` sees all that a rule can, and one wrong cell changes all those that it reaches.
+fn hash_agrees<const AXES: usize>(ranks: &Ranks, device: &Device, shape: [usize; AXES], steps: u64) -> Result<()>
+where
+    Kernels: Compiled<Hash, AXES>,
+{
+    let stencil = Stencil::new(Kernels, Hash { odd: true, factors: [7, 11] });
+    for domain in [Boundary::Fixed, Boundary::Insulated, Boundary::Periodic].map(Domain::new) {
+        let [a, b, c, d] = [1, 2, 3, 4].map(|salt| Field::from_fn(&Device::cpu(), shape, noise(salt)).unwrap());
+        let mut whole = stencil.start([&a, &b], [&c, &d], &domain)?;
+        let slab = ranks.split(&shape, 1, &domain)?;
+        let [a, b, c, d] = [1, 2, 3, 4].map(|salt| slab.field(device, noise(salt)).unwrap());
+        let mut shared = stencil.start([&a, &b], [&c, &d], &domain.slab(&slab))?;
+        whole.advance(1 + steps).and(shared.advance(1)).and(shared.advance(steps))?;
+        for (whole, shared) in whole.arrays().into_iter().zip(shared.arrays()) {
+            let expected = whole.slice(0, slab.rows())?.to_vec::<u32>()?;
+            assert!(slab.own(shared)?.to_vec::<u32>()? == expected, "{shape:?} on {device}, {ranks:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_rule_gives_the_bits_of_one_process() {
+    for count in [2, 3] {
+        let (passed, said) = on_ranks(count, "a_rule_gives_the_bits_of_one_process", |ranks| {
+            let gpu = std::env::var_os("RUSTENCIL_REQUIRE_GPU").map(|_| ranks.gpu()).transpose()?;
+            // With so few multiprocessors, a small grid takes the streaming kernels.
+            let emulator = Device::emulator_with(Limits { multiprocessors: 1, ..Limits::default() });
+            for device in [Device::cpu(), emulator].iter().chain(&gpu) {
+                hash_agrees(ranks, device, [13001], 27)?;
+                hash_agrees(ranks, device, [131, 150], 7)?;
+                hash_agrees(ranks, device, [17, 6, 9], 5)?;
+            }
+            Ok(())
+        });
+        assert!(passed, "{said}");
+    }
+}
+
+#[test]
+fn a_rule_that_panics_on_one_rank_ends_all() {
+    let (passed, said) = on_ranks(3, "a_rule_that_panics_on_one_rank_ends_all", |ranks| {
+        let slab = ranks.split(&[90, 9], 1, &Domain::default())?;
+        let cells = slab.field(&Device::cpu(), |at| u32::from(at != [45, 4]))?;
+        Stencil::new(Kernels, Divide).start(&cells, [], &Domain::default().slab(&slab))?.advance(1 << 40)
+    });
+    assert!(!passed && said.matches("error: ").count() == 1 && said.contains("error: a rule panicked"), "{said}");
+}

@@ -1,4 +1,4 @@
-//! `cargo run -- life|gray-scott|perona-malik|bench`
+//! `cargo run -- life|gray-scott [FRAMES]|perona-malik|bench`
 
 #![forbid(unsafe_code)]
 
@@ -39,6 +39,8 @@ fn life(device: &Device) -> Outcome {
 
 /// On several ranks, each advances its own rows, and the first draws them all.
 fn gray_scott(ranks: &Ranks, device: &Device) -> Outcome {
+    let frames = std::env::args().nth(2).map_or(Ok(60u32), |word| word.parse());
+    let frames = frames.map_err(|_| "only a number of frames may follow gray-scott")?;
     let (shape, torus) = ([256, 384], Domain::new(Boundary::Periodic));
     let slab = ranks.split(&shape, GrayScott::RADIUS, &torus)?;
     let seeded = |[y, x]: [usize; 2]| noise([y / 8, x / 8]) < 0.01;
@@ -46,7 +48,7 @@ fn gray_scott(ranks: &Ranks, device: &Device) -> Outcome {
     let v = slab.field(device, |at| if seeded(at) { 0.25 + 0.1 * noise(at) } else { 0.0 })?;
     let mut dish = Stencil::new(Kernels, CORAL).start([&u, &v], [], &torus.slab(&slab))?;
     let mut animation = (ranks.rank() == 0).then(|| Animation::create("gray-scott.gif", shape, 0.45)).transpose()?;
-    for _ in 0..60 {
+    for _ in 0..frames {
         dish.advance(150)?;
         let mut frame = Vec::new();
         slab.gather(dish.arrays()[1], |band| band.to_vec::<f32>().map(|cells| frame.extend(cells)))?;
@@ -85,7 +87,9 @@ fn main() -> ExitCode {
     };
     Ranks::run(|ranks| {
         let device = ranks.device();
-        eprintln!("On {device}.");
+        if ranks.rank() == 0 {
+            eprintln!("On {device}.");
+        }
         example(ranks, &device)
     })
 }

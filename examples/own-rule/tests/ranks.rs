@@ -10,7 +10,7 @@ fn three_ranks_draw_the_animation_of_one_process() {
     let (folder, program) = (tempfile::tempdir().unwrap(), env!("CARGO_BIN_EXE_own-rule"));
     let gif = folder.path().join("gray-scott.gif");
     let draw = |command: &mut Command| {
-        assert!(command.arg("gray-scott").current_dir(folder.path()).status().unwrap().success());
+        assert!(command.args(["gray-scott", "3"]).current_dir(folder.path()).status().unwrap().success());
         let bytes = std::fs::read(&gif).unwrap();
         std::fs::remove_file(&gif).unwrap();
         bytes

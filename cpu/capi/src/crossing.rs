@@ -98,6 +98,16 @@ pub fn choose<T: Copy>(name: &str, number: impl Into<i64>, choices: &[(u32, T)])
     found.map(|choice| choice.1).ok_or_else(|| invalid!("{name} is {number}, which is none of its constants"))
 }
 
+/// Refuses a field that is set and that means nothing to this kind, so that a later release may give it a meaning.
+///
+/// Each field comes with its name, whether it is set, and whether the kind uses it.
+pub fn check_used(kind: u32, fields: &[(&str, bool, bool)]) -> Result<()> {
+    match fields.iter().find(|&&(_, is_set, is_used)| is_set && !is_used) {
+        Some((name, ..)) => Err(invalid!("kind {kind} has no use for {name}; leave it at zero")),
+        None => Ok(()),
+    }
+}
+
 /// One value for all of a window's axes, or one for each. With a count of 0, the option has its default.
 #[repr(C)]
 #[derive(Clone, Copy)]

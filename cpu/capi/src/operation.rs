@@ -1,6 +1,6 @@
 //! The description of an operation.
 
-use crate::crossing::{cells, choose, invalid, rustencil_integers, rustencil_reals};
+use crate::crossing::{cells, check_used, choose, invalid, rustencil_integers, rustencil_reals};
 use rustencil::{Align, Arithmetic, Filter, Mode, Nan, Result, Weights, Window};
 
 /// The operations that take a `size`.
@@ -61,7 +61,8 @@ pub const RUSTENCIL_CALLERS_WORKSPACE: u32 = 16;
 
 const KNOWN_FLAGS: u32 = 31;
 
-/// A filter or some arithmetic. docs/operations.md says what each means. The result's type is the output's.
+/// A filter or some arithmetic. docs/operations.md says what each means. The result's type is the output's. A field
+/// that the kind has no use for must be zero.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct rustencil_operation {
@@ -112,12 +113,44 @@ impl rustencil_operation {
         whole.ok_or_else(|| invalid!("number is {name} here, which cannot be {}", self.number))
     }
 
+    fn check_used(&self) -> Result<()> {
+        let kind = self.kind;
+        if !(RUSTENCIL_SUM..=RUSTENCIL_DIV).contains(&kind) {
+            return Ok(());
+        }
+        let (is_filter, is_gaussian) = (kind < RUSTENCIL_ADD, kind == RUSTENCIL_GAUSSIAN);
+        let (has_window, has_size) = (kind <= RUSTENCIL_TOPHAT, kind <= RUSTENCIL_CONVOLVE);
+        let takes_number = kind >= RUSTENCIL_THRESHOLD
+            || [RUSTENCIL_VAR, RUSTENCIL_STD, RUSTENCIL_MEDIAN_OUTLIERS, RUSTENCIL_PERCENTILE, RUSTENCIL_SOBEL]
+                .contains(&kind);
+        let fields = [
+            ("size", self.size.count > 0, has_size),
+            ("weights", !self.weights.is_null(), has_size && !has_window),
+            ("mask", !self.mask.is_null(), has_window),
+            ("RUSTENCIL_ELLIPSOID", self.has(RUSTENCIL_ELLIPSOID), has_window),
+            ("sigma", self.sigma.count > 0, is_gaussian),
+            ("order", self.order.count > 0, is_gaussian),
+            ("radius", self.radius.count > 0, is_gaussian),
+            ("number", self.number != 0.0, takes_number),
+            ("axes", self.axes.count > 0, is_filter),
+            ("mode", self.mode.count > 0, is_filter),
+            ("origin", self.origin.count > 0, is_filter),
+            ("cval", self.cval != 0.0, is_filter),
+            ("min_count", self.min_count > 0, is_filter),
+            ("RUSTENCIL_TRAILING", self.has(RUSTENCIL_TRAILING), is_filter),
+            ("RUSTENCIL_OMIT_NAN", self.has(RUSTENCIL_OMIT_NAN), is_filter),
+            ("nodata without RUSTENCIL_NODATA", self.nodata != 0.0, self.has(RUSTENCIL_NODATA)),
+        ];
+        check_used(kind, &fields)
+    }
+
     /// # Safety
     /// `weights` and `mask` are null, or have the cells that `size` says.
     pub(crate) unsafe fn request(&self) -> Result<Request> {
         if self.has(!KNOWN_FLAGS) {
             return Err(invalid!("flags is {:#x}, which has bits that this release does not know", self.flags));
         }
+        self.check_used()?;
         let nodata = self.has(RUSTENCIL_NODATA).then_some(self.nodata);
         let sizes = || self.size.get::<usize>("size")?.ok_or_else(|| invalid!("this operation needs a size"));
         let window = || match (self.mask.is_null(), self.has(RUSTENCIL_ELLIPSOID)) {

@@ -1,7 +1,7 @@
 //! The description of a simulation.
 
 use crate::array::{self, rustencil_array};
-use crate::crossing::{cells, choose, invalid, rustencil_integers, rustencil_reals};
+use crate::crossing::{cells, check_used, choose, invalid, rustencil_integers, rustencil_reals};
 use rustencil::{Boundary, Device, Domain, End, Heat, Operand, Result, Stepper, View, Wave, Weights};
 
 /// The kinds of simulation.
@@ -36,7 +36,7 @@ pub struct rustencil_values {
     pub array: *const rustencil_array,
 }
 
-/// docs/simulations.md says what each field means.
+/// docs/simulations.md says what each field means. One that the kind has no use for must be zero.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct rustencil_simulation {
@@ -45,7 +45,7 @@ pub struct rustencil_simulation {
     pub kind: u32,
     /// A wave's order in space. The default is 2.
     pub order: u32,
-    /// The diffusivity, or a wave's speed.
+    /// The diffusivity, or a wave's speed. It has no default: with 0, nothing spreads.
     pub medium: rustencil_values,
     /// What a cell gains per unit of time, or the strength of a wave's source: a constant, or its value at each step.
     pub source: rustencil_values,
@@ -69,6 +69,10 @@ pub struct rustencil_simulation {
 }
 
 impl rustencil_values {
+    fn is_set(&self) -> bool {
+        self.number != 0.0 || !self.array.is_null()
+    }
+
     /// # Safety
     /// The array meets the header's contract.
     pub(crate) unsafe fn operand<'a>(&self, name: &str, device: &'a Device) -> Result<Operand<'a>> {
@@ -94,9 +98,31 @@ impl rustencil_side {
 }
 
 impl rustencil_simulation {
+    fn check_used(&self) -> Result<()> {
+        if !(RUSTENCIL_HEAT..=RUSTENCIL_ITERATE).contains(&self.kind) {
+            return Ok(());
+        }
+        let (is_wave, iterates) = (self.kind == RUSTENCIL_WAVE, self.kind == RUSTENCIL_ITERATE);
+        let fields = [
+            ("order", self.order != 0, is_wave),
+            ("medium", self.medium.is_set(), !iterates),
+            ("source", self.source.is_set(), !iterates),
+            ("velocity", self.velocity.is_set(), is_wave),
+            ("ricker", self.ricker != 0.0, is_wave),
+            ("a source beside ricker", self.source.is_set(), self.ricker == 0.0),
+            ("at", self.at.count > 0, is_wave),
+            ("size", self.size.count > 0, iterates),
+            ("weights", !self.weights.is_null(), iterates),
+            ("dt", self.dt != 0.0, !iterates),
+            ("spacing", self.spacing.count > 0, !iterates),
+        ];
+        check_used(self.kind, &fields)
+    }
+
     /// # Safety
     /// Its pointers meet the header's contract.
     pub(crate) unsafe fn start(&self, field: View) -> Result<Stepper> {
+        self.check_used()?;
         let (device, dt) = (field.device(), Some(self.dt).filter(|&dt| dt != 0.0));
         let mut domain = Domain::default().spacing(self.spacing.get("spacing")?.unwrap_or(&[1.0]));
         // The sides that keep their first values come first, so that they take no corner from one that has a value.

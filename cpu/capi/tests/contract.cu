@@ -264,7 +264,7 @@ static void the_streams_context_is_used_and_the_current_one_stays() {
 int main() {
     RUN(a_run_only_enqueues);
     RUN(a_graph_captures_runs);
-    // Under the sanitizer, any program ruins a capture by freeing memory or unloading a module.
+    // Under the sanitizer, this capture does not survive the freeing of memory and the unloading of modules.
     if (!SANITIZED) RUN(a_capture_survives_other_calls);
     RUN(threads_keep_their_weights_and_share_a_plan);
     RUN(each_launch_of_a_graph_steps_on);

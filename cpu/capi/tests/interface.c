@@ -101,7 +101,14 @@ static void mistakes_are_refused(void) {
     REFUSED(rustencil_plan_create(cpu, operation, &input, NULL, &output, &plan), "size cannot be -1");
     operation->size.values[1] = 1;
     REFUSED(rustencil_plan_create(cpu, operation, &input, NULL, &output, &plan), "weights is null");
-    operation->kind = RUSTENCIL_MAX;
+    operation->kind = RUSTENCIL_LAPLACE;
+    REFUSED(rustencil_plan_create(cpu, operation, &input, NULL, &output, &plan), "has no use for size");
+    operation->kind = RUSTENCIL_MAX, operation->nodata = 7;
+    REFUSED(rustencil_plan_create(cpu, operation, &input, NULL, &output, &plan), "nodata without RUSTENCIL_NODATA");
+    operation->nodata = 0;
+    rustencil_simulation heat = {.struct_bytes = sizeof heat, .kind = RUSTENCIL_HEAT, .ricker = 1};
+    rustencil_stepper *stepper;
+    REFUSED(rustencil_stepper_create(cpu, &heat, &input, &stepper), "has no use for ricker");
     REFUSED(rustencil_plan_create(NULL, operation, &input, NULL, &output, &plan), "the device is null");
     REFUSED(rustencil_device_with_stream(cpu, NULL, &device), "only a GPU");
 
@@ -156,7 +163,14 @@ static void steppers_lend_their_fields(void) {
     EXPECT(SECOND(RUSTENCIL_ITERATE, .size = {1, {3}}, .weights = shift, .hold = &hold) == 4);
 }
 
+// Programs that were built with these sizes must keep working. A struct that grows needs a test that passes its old size.
+static void structs_have_their_released_sizes(void) {
+    EXPECT(sizeof(rustencil_array) == 152 && sizeof(rustencil_operation) == 288 && sizeof(rustencil_simulation) == 288);
+    EXPECT(sizeof(rustencil_report) == 24 && sizeof(rustencil_progress) == 32 && sizeof(rustencil_values) == 16);
+}
+
 int main(void) {
+    structs_have_their_released_sizes();
     OK(rustencil_device_cpu(&cpu));
     every_operation_has_its_fields();
     plans_report_and_take_a_workspace();

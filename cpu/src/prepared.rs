@@ -170,8 +170,8 @@ impl Plan {
     ) -> Result<()> {
         let (output, needed) = (output.into().0, self.workspace_bytes);
         ensure!(
-            output.device.engine().context() == self.device.engine().context(),
-            "the plan is for {}, and the output is of another context, on {}",
+            output.device.engine().family() == self.device.engine().family(),
+            "the plan is for {}, and the output is on {}, which was opened apart from it",
             self.device,
             output.device
         );
@@ -208,8 +208,8 @@ impl Plan {
     }
 
     /// # Safety
-    /// The arrays have passed [`Self::check`], and are of the plan's context. `workspace` is the address of enough bytes
-    /// there, apart from them. No other thread is using those or the output.
+    /// The arrays have passed [`Self::check`], and are of the plan's family of devices. `workspace` is the address
+    /// of enough bytes there, apart from them. No other thread is using those or the output.
     unsafe fn start(&self, inputs: &[View], output: View, workspace: u64) -> Result<()> {
         // SAFETY: passed on to the caller. In place, each cell is read before it is written.
         unsafe {

@@ -94,6 +94,10 @@ fn threads_share_a_plan_with_their_own_workspaces(device: &Device) -> Outcome {
     for (range, cause) in [(0..bytes - 1, "and was given"), (8..bytes + 8, "not aligned")] {
         refused(plan.run_with(&[input.view()], &mut expected, Some(workspace.view_mut().slice(0, range)?)), cause);
     }
+    if device.gpu().is_some() {
+        let mut apart = Device::cuda(0)?.zeros(input.shape(), DType::F32)?;
+        refused(plan.run_with(&[input.view()], &mut apart, None), "opened apart");
+    }
     let inside = view(&workspace, 0, input.shape(), input.strides())?;
     refused(
         plan.run_with(&[input.view()], inside, Some(view(&workspace, 0, &[bytes / 4], &[1])?)),
@@ -117,6 +121,11 @@ fn steps_in_place_keep_their_addresses_and_their_bits(device: &Device) -> Outcom
             for (own, other) in placed.arrays().iter().zip(plain.arrays()) {
                 assert_eq!(own.to_vec::<f32>()?, other.to_vec::<f32>()?, "after {steps} more steps");
             }
+        }
+        for steps in 1..5 {
+            plain.advance(steps)?;
+            assert!(matches!(placed.settle(0.0, steps), Err(rustencil::Error::NotConverged { .. })));
+            assert_eq!((addresses(&placed), placed.field().to_vec::<f32>()?), (homes.clone(), plain.field().to_vec()?));
         }
     }
     Ok(())

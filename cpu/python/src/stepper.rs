@@ -7,8 +7,15 @@ use pyo3::sync::MutexExt;
 use rustencil::{Device, Domain, End, Error, Heat, Operand, Result, Wave, Weights};
 use std::sync::{Mutex, PoisonError};
 
-/// The CPU looks for Ctrl-C after about this many cell steps.
+/// Work that waits looks for Ctrl-C after about this many cell steps.
 const CELL_STEPS_PER_LOOK: u64 = 1 << 28;
+/// `Stepper::settle` measures the steps whose numbers this divides.
+const SETTLE_INTERVAL: u64 = 100;
+
+fn stride(stepper: &rustencil::Stepper) -> u64 {
+    let cells = stepper.field().shape().iter().product::<usize>() as u64;
+    (CELL_STEPS_PER_LOOK / cells.max(1 << 10)).max(stepper.fused_steps())
+}
 
 #[derive(FromPyObject)]
 enum Values {
@@ -104,9 +111,7 @@ impl Stepper {
     fn advance(&self, py: Python, mut steps: u64) -> PyResult<()> {
         while steps > 0 {
             steps -= self.with(py, |stepper, device| {
-                let cells = stepper.field().shape().iter().product::<usize>() as u64;
-                let stride = (CELL_STEPS_PER_LOOK / cells.max(1 << 10)).max(stepper.fused_steps());
-                let now = if device.gpu().is_some() { steps } else { steps.min(stride) };
+                let now = if device.gpu().is_some() { steps } else { steps.min(stride(stepper)) };
                 // In place, so that a graph that holds earlier steps stays right.
                 stepper.advance_in_place(now).map(|()| now)
             })?;
@@ -115,8 +120,21 @@ impl Stepper {
         Ok(())
     }
 
-    fn settle(&self, py: Python, tolerance: f64, most_steps: u64) -> PyResult<()> {
-        self.with(py, |stepper, _| stepper.settle(tolerance, most_steps))
+    fn settle(&self, py: Python, tolerance: f64, mut most_steps: u64) -> PyResult<()> {
+        let mut is_settled = |stepper: &mut rustencil::Stepper, _: &Device| {
+            // It stops for Ctrl-C only where it would look at a step anyway, so the result is that of one call.
+            let look = stepper.step().saturating_add(stride(stepper)).checked_next_multiple_of(SETTLE_INTERVAL);
+            let now = look.map_or(most_steps, |look| most_steps.min(look - stepper.step()));
+            most_steps -= now;
+            match stepper.settle(tolerance, now) {
+                Err(Error::NotConverged { .. }) if most_steps > 0 => Ok(false),
+                other => other.map(|()| true),
+            }
+        };
+        while !self.with(py, &mut is_settled)? {
+            py.check_signals()?;
+        }
+        Ok(())
     }
 
     fn check(&self, py: Python) -> PyResult<()> {

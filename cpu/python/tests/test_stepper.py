@@ -27,6 +27,15 @@ def test_a_plate_settles():
     assert plate.field()[10, 10] == pytest.approx(25, abs=1e-8) and plate.dt == 0.225 and plate.step > 100
 
 
+def test_settling_looks_at_every_hundredth_step_however_long_it_takes():
+    rod, plain = (rustencil.heat(np.zeros(500), sides={(0, "low"): "fixed:1"}) for _ in range(2))
+    rod.advance(7)
+    rod.settle(1e-8, 10**7)
+    before, last = after(plain, rod.step - 101), after(plain, 1)
+    assert rod.step > 2**18 and rod.step % 100 == 0 and np.abs(np.subtract(last, before)).max() > 1e-8
+    assert after(plain, 100) == rod.field().tolist()
+
+
 def test_waves_take_their_options():
     assert after(rustencil.wave(ROD, 0, velocity=3, dt=1), 2)[1] == 6
     assert after(rustencil.wave(ROD, 0, source=[1, 5], at=[1], dt=1), 2)[1] == 6

@@ -257,9 +257,9 @@ impl Engine {
         Ok(())
     }
 
-    /// Engines of equal contexts reach the same memory. The host's is 0.
-    pub fn context(&self) -> usize {
-        on_gpu!(self, gpu => gpu.stream.context.handle.addr());
+    /// Engines of one family reach the same memory, and share their loaded kernels. The host's is 0.
+    pub fn family(&self) -> usize {
+        on_gpu!(self, gpu => Arc::as_ptr(&gpu.shared).addr());
         0
     }
 
@@ -327,7 +327,7 @@ impl Engine {
     /// Starts a program's launches.
     ///
     /// # Safety
-    /// An engine of this context loaded the program. The arrays have the layouts that it was made for, and `workspace`
+    /// An engine of this family loaded the program. The arrays have the layouts that it was made for, and `workspace`
     /// is the address of as many bytes as it asks for. No other thread is using those or the output.
     pub unsafe fn run(
         &self,

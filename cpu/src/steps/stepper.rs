@@ -141,10 +141,14 @@ impl Stepper {
             is_steady || !self.sweeper.mesh.device.is_capturing()?,
             "a graph repeats the same steps, so a wave must first advance past step 0 and past any change in its source"
         );
+        self.in_place(|stepper| stepper.sweep(steps))
+    }
+
+    fn in_place(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         // The caller may write any cell between calls, and a graph's launches do not pass here.
         self.sweeper.unsettle();
         let homes = self.sweeper.addresses();
-        let result = self.sweep(steps).and_then(|()| self.sweeper.return_to(&homes));
+        let result = work(self).and(self.sweeper.return_to(&homes));
         self.sweeper.unsettle();
         result
     }
@@ -221,7 +225,7 @@ impl Stepper {
     }
 
     /// Advances until a step changes no cell by more than `tolerance`, and fails if `most_steps` more do not get there.
-    /// It looks at every hundredth step, and at the last.
+    /// It looks at every hundredth step, and at the last. The fields end in the memory where they began.
     ///
     /// Rounding drops changes below half a unit in a cell's last place, so a smaller tolerance can be met by a stall.
     pub fn settle(&mut self, tolerance: f64, most_steps: u64) -> Result<()> {
@@ -233,6 +237,10 @@ impl Stepper {
         );
         ensure!(self.sweeper.mesh.dtype.is_float(), "only fields of floats can settle");
         self.sweeper.mesh.device.engine().check_can_wait()?;
+        self.in_place(|stepper| stepper.approach(tolerance, most_steps))
+    }
+
+    fn approach(&mut self, tolerance: f64, most_steps: u64) -> Result<()> {
         let end = self.step.saturating_add(most_steps);
         loop {
             self.advance((self.step + 1).next_multiple_of(SETTLE_INTERVAL).min(end) - self.step - 1)?;

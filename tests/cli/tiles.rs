@@ -74,6 +74,7 @@ fn a_limit_that_cannot_be_kept_is_refused_and_loses_nothing() {
         ("heat floats.npy --steps 1 -o out.npy --memory-limit 1GiB", 2, "heat needs its whole array"),
         ("mul counts.npy --with gains.csv -o out.npy --memory-limit 30", 2, "and the limit is 30"),
         ("mean counts.npy --size 3 -o counts.npy --memory-limit 1GiB", 2, "would overwrite counts.npy"),
+        ("mean nope.npy --size 3 -o out.npy --memory-limit 1GiB", 1, "nope.npy: No such file"),
         ("info counts.npy --memory-limit 1GiB", 2, "need an operation"),
         ("mean counts.npy --size 3 -o out.npy --memory-limit lots", 2, "such as 4GiB"),
         (
@@ -92,7 +93,8 @@ fn a_limit_that_cannot_be_kept_is_refused_and_loses_nothing() {
 fn watch(job: &str, bytes: u64) -> (String, u64) {
     let desk = Desk::new(&[]);
     fs::File::create(desk.0.path().join("big.raw")).unwrap().set_len(bytes).unwrap();
-    let mut child = desk.command(job).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let mut child =
+        desk.command(job).env("RAYON_NUM_THREADS", "16").stderr(std::process::Stdio::piped()).spawn().unwrap();
     let mut peak_bytes = 0;
     while child.try_wait().unwrap().is_none() {
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
@@ -110,8 +112,53 @@ fn watch(job: &str, bytes: u64) -> (String, u64) {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn tiles_start_by_themselves_and_leave_nothing_when_interrupted() {
+    use std::os::unix::process::ExitStatusExt;
+    // No machine holds this sparse file.
+    let (desk, job) = (Desk::new(&[]), "sum big.raw --raw-shape 4398046511104 --raw-type u8 --size 3");
+    fs::File::create(desk.0.path().join("big.raw")).unwrap().set_len(1 << 42).unwrap();
+    desk.fails(&format!("{job} -o out.npz"), 1, "cannot go in tiles, since the result does not go to an NPY");
+
+    let mut child = desk.command(&format!("{job} -o out.npy")).spawn().unwrap();
+    let files = || fs::read_dir(desk.0.path()).unwrap().flatten().filter(|file| file.file_name() != "big.raw");
+    while !files().any(|file| file.metadata().is_ok_and(|facts| facts.len() > 1 << 20)) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    assert!(
+        std::process::Command::new("sh")
+            .arg("-c")
+            .arg(format!("kill -TERM {}", child.id()))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!((child.wait().unwrap().signal(), files().count()), (Some(15), 0));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn the_process_stays_within_its_limit() {
-    let job = "gaussian big.raw --raw-shape 256,512,512 --raw-type f32 --sigma 0.5 then tophat --size 3";
-    let (err, peak_bytes) = watch(&format!("{job} -o out.npy --device cpu --memory-limit 32MiB -v"), 256 << 20);
-    assert!(tiles(&err) > 8 && peak_bytes < (32 + 64) << 20, "{peak_bytes} bytes: {err}");
+    for (job, mebibytes, limit) in [
+        ("gaussian big.raw --raw-shape 256,512,512 --sigma 0.5 then tophat --size 3", 256, 32),
+        // Its threads need large buffers.
+        ("var big.raw --raw-shape 4096,4096 --size 101 --dtype f64", 64, 128),
+    ] {
+        let job = format!("{job} --raw-type f32 -o out.npy --device cpu --memory-limit {limit}MiB -v");
+        let (err, peak_bytes) = watch(&job, mebibytes << 20);
+        assert!(tiles(&err) > 2 && peak_bytes < (limit + 64) << 20, "{job}: {peak_bytes} bytes: {err}");
+    }
+}
+
+#[test]
+fn the_memory_that_a_refusal_asks_for_is_enough() {
+    let desk = Desk::new(&[("a.npy", &npy("'<f4'", "False", "(24, 63)", &[0; 24 * 63 * 4]))]);
+    let job = "gaussian a.npy --sigma 0.7 --mode valid --dtype f64 then max --size 4,9 \
+               then median --size 4,3 --mode wrap,nearest -o out.npy";
+    for device in ["cpu", "emulator"] {
+        let limited = |bytes: u64| format!("{job} --device {device} --memory-limit {bytes}");
+        let least = desk.run(&limited(1)).2.split(' ').find_map(|word| word.parse::<u64>().ok()).unwrap();
+        desk.ok(&limited(least));
+        desk.ok(&limited(least * 5 / 4));
+    }
 }

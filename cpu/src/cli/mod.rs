@@ -8,6 +8,7 @@ mod devices;
 mod examples;
 mod grammar;
 mod info;
+mod interruption;
 mod job;
 mod operations;
 mod preview;

@@ -41,6 +41,10 @@ impl Pending {
         self.temporary.as_file_mut()
     }
 
+    pub fn temporary_path(&self) -> &Path {
+        self.temporary.path()
+    }
+
     pub fn commit(self) -> Result<(), Cause> {
         self.temporary.as_file().sync_all()?;
         self.temporary.persist(&self.path).map_err(|error| error.error)?;

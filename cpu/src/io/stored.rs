@@ -164,6 +164,11 @@ impl Growing {
         naming(&self.path, || self.contents.each_run(file.file(), region, cells, write))
     }
 
+    /// Where the file is until it is finished.
+    pub fn temporary_path(&self) -> PathBuf {
+        self.file.lock().unwrap_or_else(PoisonError::into_inner).temporary_path().into()
+    }
+
     /// Every cell has been written.
     pub fn finish(self) -> Result<(), FileError> {
         naming(&self.path, || self.file.into_inner().unwrap_or_else(PoisonError::into_inner).commit())

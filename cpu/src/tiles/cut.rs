@@ -16,8 +16,8 @@ const LANES: usize = 3;
 const RUN_BYTES: f64 = 4096.0;
 const TILE_BYTES: f64 = 256.0 * 1024.0;
 /// A lane that is larger than this is made smaller while that costs next to nothing. The first tile's upload and the
-/// last one's download overlap nothing, and pinning memory is slow.
-const AMPLE_BYTES: usize = 128 << 20;
+/// last one's download overlap nothing, and pinning memory is slow. Far below it, the pauses between copies would count.
+const AMPLE_BYTES: usize = 320 << 20;
 const NEXT_TO_NOTHING: f64 = 1.02;
 /// Tiles whose halos multiply the work by more than this would look like a hang.
 const MOST_WORK: f64 = 64.0;
@@ -69,30 +69,43 @@ impl Cut {
         Ok(choices.into_iter().filter(|cut| cut.work <= most_work).min_by(|a, b| price(a).total_cmp(&price(b))))
     }
 
-    /// Tries a tile at the start, in the middle and at the end. A lane splits any other that turns out larger.
+    /// Moves a tile to the start, the middle or the end of each axis in turn, wherever it needs most. A lane splits any
+    /// other that turns out larger.
     fn measure(pipeline: &Pipeline, ends: &Ends, tile: Vec<usize>) -> Result<Self> {
         let shape = pipeline.result().shape().to_vec();
         let mut cut = Self { tile, shape, lanes: 1, room: Room::default(), work: 0.0, cost: 0.0 };
         if pipeline.device.engine().limits().is_some() {
             cut.lanes = LANES.min(cut.count());
         }
-        for halves in 0..3 {
-            let range = |(&tile, &len): (&usize, &usize)| {
-                let start = ((len - tile) as u128 * halves / 2) as i64;
-                start..start + tile as i64
-            };
-            let script = Script::new(pipeline, ends, &cut.tile.iter().zip(&cut.shape).map(range).collect())?;
-            cut.room = cut.room.max(script.room);
-            let outer = ends.inputs.iter().zip(&script.reads).chain([(&ends.output, &script.write)]);
-            let runs: f64 =
-                outer.map(|(end, transfer)| runs(&transfer.buffer.layout, &end.layout, end.is_fortran)).sum();
-            let buffers =
-                script.reads.iter().map(|read| read.buffer).chain(script.tasks.iter().map(|task| task.output));
-            let (bytes, count) = (buffers.map(|place| place.bytes() as f64).sum::<f64>(), cut.count() as f64);
-            cut.work = cut.work.max(count * bytes);
-            cut.cost = cut.cost.max(count * (bytes + runs * RUN_BYTES + TILE_BYTES));
+        let first = cut.include(&Script::new(pipeline, ends, &cut.region(0))?, ends);
+        // Each kind of memory can have its own worst place.
+        for kind in (0..first.len()).filter(|&kind| first[kind] > 0) {
+            let (mut worst, mut most) = (cut.region(0), first[kind]);
+            for axis in 0..cut.shape.len() {
+                let (len, last) = (cut.tile[axis] as i64, (cut.shape[axis] - cut.tile[axis]) as i64);
+                for start in [last / 2, last].into_iter().filter(|&start| start > 0) {
+                    let mut moved = worst.clone();
+                    moved[axis] = start..start + len;
+                    let bytes = cut.include(&Script::new(pipeline, ends, &moved)?, ends)[kind];
+                    if bytes > most {
+                        (worst, most) = (moved, bytes);
+                    }
+                }
+            }
         }
         Ok(cut)
+    }
+
+    /// Makes room for one tile, and gives the bytes of each kind of memory that it needs.
+    fn include(&mut self, script: &Script, ends: &Ends) -> [usize; 3] {
+        let outer = ends.inputs.iter().zip(&script.reads).chain([(&ends.output, &script.write)]);
+        let runs: f64 = outer.map(|(end, transfer)| runs(&transfer.buffer.layout, &end.layout, end.is_fortran)).sum();
+        let buffers = script.reads.iter().map(|read| read.buffer).chain(script.tasks.iter().map(|task| task.output));
+        let (bytes, count) = (buffers.map(|place| place.bytes() as f64).sum::<f64>(), self.count() as f64);
+        self.work = self.work.max(count * bytes);
+        self.cost = self.cost.max(count * (bytes + runs * RUN_BYTES + TILE_BYTES));
+        self.room = self.room.max(script.room);
+        [script.room.device_bytes, script.room.staging_bytes, script.room.scratch_bytes]
     }
 
     /// The memory of all the lanes.

@@ -41,9 +41,12 @@ impl<E> Outer<'_, E> {
             Self::Stored(_, false) => (whole, false, false),
             Self::Memory(view) => {
                 let is_fortran = is_input && !has_rows(&view.layout) && has_rows(&view.layout.reversed());
-                let is_direct = view.device.gpu().is_some()
-                    || ((is_fortran || has_rows(&view.layout))
-                        && engine.are_pinned(view.layout.extent(view.address))?);
+                // Rows that run backwards, or that repeat, would each take a copy of their own.
+                let is_plain = (is_fortran || has_rows(&view.layout))
+                    && view.layout.is_nested()
+                    && view.strides().iter().all(|&stride| stride >= 0);
+                let is_direct =
+                    view.device.gpu().is_some() || (is_plain && engine.are_pinned(view.layout.extent(view.address))?);
                 (view.layout, is_fortran, is_direct)
             }
         };

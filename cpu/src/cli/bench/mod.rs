@@ -6,8 +6,10 @@ mod rows;
 mod steps;
 mod tiles;
 
-use super::Failure;
+use super::{Failure, tell};
+use crate::engine::host;
 use crate::{DType, Device};
+use bytesize::ByteSize;
 use measure::Timing;
 use std::io::Write;
 
@@ -67,7 +69,13 @@ pub fn run(options: &Options, device: &Device, out: &mut dyn Write) -> Result<()
     for row in &rows {
         show(&row.name, measure::measure(row, &mut pool)?, row.target, row.dtype, &row.shape)?;
     }
-    if !tiled.is_empty() {
+    let needed = tiles::host_bytes(shrink.into());
+    if !tiled.is_empty() && needed > host::free_bytes() {
+        tell(format_args!(
+            "note: the rows of tiles need {} on the host, and are left out; see --shrink",
+            ByteSize(needed)
+        ));
+    } else if !tiled.is_empty() {
         let mut arrays = tiles::Arrays::new(device, shrink.into())?;
         for row in &tiled {
             show(row.name, arrays.measure(row)?, row.target, DType::F32, &row.shape)?;

@@ -35,6 +35,11 @@ pub fn all(shrink: usize) -> Vec<Row> {
     ]
 }
 
+/// The host's memory for a pinned input and output, and for a pageable pair.
+pub fn host_bytes(shrink: usize) -> u64 {
+    (4 * size_of::<f32>() * (CELLS.isqrt() / shrink).pow(2)) as u64
+}
+
 /// A seeded input and an output, both flat, that serve all the rows.
 pub struct Arrays {
     device: Device,

@@ -4,8 +4,8 @@ use super::cells::Draft;
 use super::chain::Operand;
 use super::stage::Stage;
 use super::{Job, Target};
-use crate::cli::{Failure, tell, usage};
-use crate::io::{Axes, Format, Growing, Meter, Stored};
+use crate::cli::{Failure, interruption, tell, usage};
+use crate::io::{Axes, Format, Growing, Meter, Stored, is_standard_stream};
 use crate::tiles::{Flow, Outer, Pipeline, Tally};
 use crate::{Array, Report};
 use bytesize::ByteSize;
@@ -27,6 +27,8 @@ impl Job<'_> {
         let input = match (self.chain.whole_step(), target.input) {
             (Some(step), _) => Err(format!("{step} needs its whole array")),
             (_, None) => Err("there is no input".into()),
+            // Reading it gives the cause.
+            (_, Some(path)) if !is_standard_stream(path) && !path.exists() => return Ok(false),
             (_, Some(path)) => {
                 self.reader.stored(path)?.ok_or_else(|| format!("{} is not an NPY or raw file", path.display()))
             }
@@ -97,7 +99,7 @@ impl Job<'_> {
         let meter = Meter::new(format!("Computing {}", path.display()));
         meter.expect(result.layout.len() as u64);
         let tallies = match &cut {
-            Some(cut) => flow.run(cut, &meter.advancer())?,
+            Some(cut) => interruption::removing(&growing().temporary_path(), || flow.run(cut, &meter.advancer()))?,
             None => vec![Tally::default(); pipeline.len()],
         };
         drop((meter, output));

@@ -4,15 +4,12 @@ use super::args::Records;
 use super::checkpoint::{Checkpoint, Settings, Standing};
 use super::probes::Probes;
 use super::snapshots::Snapshots;
+use crate::cli::interruption::Interruption;
 use crate::cli::{Failure, tell};
 use crate::steps::SETTLE_INTERVAL;
 use crate::{DType, Error, Slab, Stepper, Summary, View};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// The field is checked about this often. That keeps the bar and Ctrl-C prompt, and costs little.
@@ -25,30 +22,6 @@ pub struct Goal {
     /// The last step, or with a tolerance the step at which to give up.
     pub end: u64,
     pub tolerance: Option<f64>,
-}
-
-/// Notes Ctrl-C, and the signal with which a batch system ends a job. Once it is dropped, they end the program again.
-struct Interruption {
-    seen: Arc<AtomicBool>,
-    dropped: Arc<AtomicBool>,
-}
-
-impl Interruption {
-    fn listen() -> Result<Self, Failure> {
-        let flags = Self { seen: Arc::default(), dropped: Arc::default() };
-        for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_default(signal, flags.dropped.clone())
-                .and_then(|_| flag::register(signal, flags.seen.clone()))
-                .map_err(|error| Failure::Failed(format!("cannot listen for Ctrl-C: {error}")))?;
-        }
-        Ok(flags)
-    }
-}
-
-impl Drop for Interruption {
-    fn drop(&mut self) {
-        self.dropped.store(true, Ordering::SeqCst);
-    }
 }
 
 /// It shows only on a terminal. Its position counts from the first step of this run, so that the rate is this run's.
@@ -106,7 +79,7 @@ pub fn run(
     let snapshots = Snapshots::open(records, records.every.unwrap_or(by_default), signed, stepper, slab)?;
     let (probes, standing) = (Probes::open(records, stepper, slab)?, Standing { change, finished: false });
     let mut march = March { slab, goal, records, settings, snapshots, probes, resumable, standing };
-    let outcome = march.go(stepper, &Interruption::listen()?.seen);
+    let outcome = march.go(stepper, &Interruption::listen()?);
     let outcome = outcome.and_then(|()| deliver(stepper.field()));
     // Pictures of a run that failed show why.
     let recorded =
@@ -135,7 +108,7 @@ fn judge(stepper: &Stepper, slab: &Slab, change: f64, tolerance: f64) -> Result<
 }
 
 impl March<'_> {
-    fn go(&mut self, stepper: &mut Stepper, interrupted: &AtomicBool) -> Result<(), Failure> {
+    fn go(&mut self, stepper: &mut Stepper, interruption: &Interruption) -> Result<(), Failure> {
         let (Goal { end, tolerance }, bar) = (self.goal, progress_bar(stepper, self.slab, self.goal));
         // Ranks have their own devices, clocks and signals, and must all stop at the same steps.
         let (ranks, first) = (self.slab.ranks(), stepper.step());
@@ -145,7 +118,7 @@ impl March<'_> {
             self.record(stepper)?;
         }
         while stepper.step() < end && !tolerance.is_some_and(|tolerance| self.standing.change <= tolerance) {
-            if ranks.any(interrupted.load(Ordering::Relaxed))? {
+            if ranks.any(interruption.is_seen())? {
                 drop(bar);
                 return self.break_off(stepper);
             }

@@ -26,7 +26,7 @@ fn take<F: Fold>(tile: &mut Tile<F>, step: &Step, job: &FilterJob) -> Result<()>
     let (along, width, staged) = (tile.span_of(step.axis), tile.stride(step.axis), cells(&tile.spans));
     let span = &mut tile.spans[along];
     let (first, before, after) = (span.first(), span.extent * width, span.len * width);
-    let (edge, mut padded) = (span.deferred_edge(), Vec::new());
+    let edge = span.deferred_edge();
     span.extent = span.len;
     let taps = match &step.weights {
         Some(weights) => {
@@ -35,12 +35,12 @@ fn take<F: Fold>(tile: &mut Tile<F>, step: &Step, job: &FilterJob) -> Result<()>
         }
         None => (size <= DIRECT_CELLS).then(|| windows::box_taps::<F>(size as usize, width)),
     };
-    let [input, output] = tile.buffers;
+    let [input, output, padded] = &mut tile.buffers;
     for (input, output) in input[..staged].chunks_mut(before).zip(room(output, cells(&tile.spans))?.chunks_mut(after)) {
         let input = match edge {
             None => input,
             Some(edge) => {
-                let padded = room(&mut padded, after.saturating_add((size as usize - 1).saturating_mul(width)))?;
+                let padded = room(padded, after.saturating_add((size as usize - 1).saturating_mul(width)))?;
                 for (row, cells) in (first..).zip(padded.chunks_mut(width)) {
                     match edge.place(row) {
                         Place::At(held) => cells.copy_from_slice(&input[held as usize * width..][..width]),

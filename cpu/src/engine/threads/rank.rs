@@ -25,11 +25,12 @@ pub unsafe fn run<A: Number>(
     // SAFETY: passed on to the caller.
     unsafe {
         tile::each::<Max<A>>(job, input, |tile| {
-            let offsets: Vec<_> = footprint.taps().map(|tap| tile.offset(footprint, &tap.0)).collect();
+            let mut offsets = Vec::with_capacity(cells);
+            offsets.extend(footprint.taps().map(|tap| tile.offset(footprint, &tap.0)));
             let window =
                 Window { offsets: &offsets, centre: tile.offset(footprint, &footprint.centre), rank, sink: &job.sink };
             let mut outcomes = vec![Outcome::Missing; tile.spans[0].len];
-            let (mut wires, mut keys) = (vec![[A::Key::ZERO; LANES]; cells.min(MOST_WIRES)], Vec::new());
+            let (mut wires, mut keys) = (vec![[A::Key::ZERO; LANES]; cells.min(MOST_WIRES)], Vec::with_capacity(cells));
             Ok(tile.each_row(output, |cells, _, row| {
                 match &network {
                     Some(network) => by_network(&window, network, cells, &mut wires, &mut outcomes),

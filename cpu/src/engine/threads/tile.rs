@@ -4,11 +4,12 @@ use super::rows::{self, Row};
 use super::{Totals, add, widen};
 use crate::Result;
 use crate::engine::host;
-use crate::plan::{FilterJob, Footprint};
+use crate::plan::{FilterJob, Footprint, Method};
 use rayon::prelude::*;
 use rustencil_gpu::boundary::{Edge, Place};
 use rustencil_gpu::formula::{Fold, Losses};
 use rustencil_gpu::layout::Axis;
+use std::sync::{Mutex, PoisonError};
 
 /// Cells in a tile with its halo, unless the window forces more. Two buffers of them stay in a 1 MiB cache.
 const TILE_CELLS: usize = 64 << 10;
@@ -64,11 +65,36 @@ fn tiles(cuts: &[Cut]) -> usize {
     cuts.iter().map(|cut| (cut.axis.len as usize).div_ceil(cut.tile)).product()
 }
 
-/// What all the threads' buffers hold between them. The job has outputs.
+/// The cells of a thread's [`Tile::buffers`].
+fn buffer_cells(job: &FilterJob, cuts: &[Cut]) -> [usize; 3] {
+    let mut extents: Vec<_> = cuts.iter().map(|cut| cut.staged(cut.tile)).collect();
+    let product = |extents: &[usize]| extents.iter().copied().fold(1, usize::saturating_mul);
+    let (mut staged, mut padded) = (product(&extents), 0);
+    let steps = if let Method::Steps(steps) = &job.method { &steps[..] } else { &[] };
+    for (number, step) in steps.iter().enumerate() {
+        let along = cuts.iter().position(|cut| cut.index == step.axis).expect("every axis has a cut");
+        // Any later step may defer its edge. If it always counts, a part near an edge needs no more than one within.
+        if number > 0 {
+            padded = padded.max(product(&extents[..along]).saturating_mul(cuts[along].tile + cuts[along].halo));
+        }
+        extents[along] = cuts[along].tile;
+        staged = staged.max(product(&extents));
+    }
+    [staged, staged, padded]
+}
+
+/// The memory that a job's threads need beside its arrays. The job has outputs.
 pub fn scratch_bytes(job: &FilterJob) -> u128 {
-    let (cuts, bytes) = (cuts(job), job.formula.fold_bytes() as u128);
-    let staged = cuts.iter().fold(bytes, |bytes, cut| bytes.saturating_mul(cut.staged(cut.tile) as u128));
-    staged.saturating_mul(2 * tiles(&cuts).min(rayon::current_num_threads()) as u128)
+    let (cuts, threads) = (cuts(job), rayon::current_num_threads());
+    let cells: u128 = buffer_cells(job, &cuts).iter().map(|&cells| cells as u128).sum();
+    let buffers = cells * (job.formula.fold_bytes() * tiles(&cuts).min(threads)) as u128;
+    // A thread lists an offset, and a weight or a key, for each tap. Its allocator may keep that memory afterwards.
+    let taps = match &job.method {
+        Method::Steps(steps) => steps.iter().filter_map(|step| step.weights.as_ref()).map(Vec::len).sum(),
+        Method::Taps(footprint) | Method::Rank(footprint, _) => footprint.weights.len(),
+    };
+    buffers
+        + (taps * (size_of::<usize>() + job.formula.fold_bytes().max(size_of::<f64>()))) as u128 * (threads as u128 + 1)
 }
 
 /// Stages every tile, and hands it to `finish`.
@@ -83,7 +109,13 @@ pub unsafe fn each<F: Fold>(
     host::check_fits(scratch_bytes(job))?;
     let cuts = cuts(job);
 
-    let work = |buffers: &mut [Vec<F>; 2], mut number: usize| {
+    // If each thread allocated its own, the allocator would keep a set for every thread that ever had one.
+    let set = |_| buffer_cells(job, &cuts).map(reserved);
+    let sets = (0..tiles(&cuts).min(rayon::current_num_threads())).map(set);
+    let pool = Mutex::new(Vec::from_iter(sets));
+    let pool = || pool.lock().unwrap_or_else(PoisonError::into_inner);
+
+    let work = |mut number: usize| {
         let place = |cut: &Cut| {
             let count = (cut.axis.len as usize).div_ceil(cut.tile);
             let start = number % count * cut.tile;
@@ -97,12 +129,15 @@ pub unsafe fn each<F: Fold>(
                 extent: cut.staged(len),
             }
         };
+        let buffers = pool().pop().unwrap_or_default();
         let mut tile = Tile { spans: cuts.iter().map(place).collect(), buffers };
         // SAFETY: passed on to the caller.
         unsafe { tile.stage(job, input)? };
-        finish(&mut tile)
+        let totals = finish(&mut tile);
+        pool().push(tile.buffers);
+        totals
     };
-    (0..tiles(&cuts)).into_par_iter().map_init(Default::default, work).try_reduce(Totals::default, |a, b| Ok(add(a, b)))
+    (0..tiles(&cuts)).into_par_iter().map(work).try_reduce(Totals::default, |a, b| Ok(add(a, b)))
 }
 
 /// A tile's reach along one axis.
@@ -129,10 +164,10 @@ impl Span {
     }
 }
 
-pub struct Tile<'a, F> {
+pub struct Tile<F> {
     pub spans: Vec<Span>,
-    /// The cells, and room for the next step's.
-    pub buffers: &'a mut [Vec<F>; 2],
+    /// The cells, room for the next step's, and room for some of them with a deferred edge.
+    pub buffers: [Vec<F>; 3],
 }
 
 pub fn cells(spans: &[Span]) -> usize {
@@ -148,6 +183,13 @@ fn indices(spans: &[Span], mut row: usize) -> impl Iterator<Item = (&Axis, i64)>
     })
 }
 
+/// An empty buffer. If there is no room, [`room`] reports that.
+fn reserved<F>(cells: usize) -> Vec<F> {
+    let mut buffer = Vec::new();
+    let _ = buffer.try_reserve_exact(cells);
+    buffer
+}
+
 /// The first `len` cells of a buffer, which only ever grows.
 pub fn room<F: Fold>(buffer: &mut Vec<F>, len: usize) -> Result<&mut [F]> {
     if let Some(more) = len.checked_sub(buffer.len()) {
@@ -158,7 +200,7 @@ pub fn room<F: Fold>(buffer: &mut Vec<F>, len: usize) -> Result<&mut [F]> {
     Ok(&mut buffer[..len])
 }
 
-impl<F: Fold> Tile<'_, F> {
+impl<F: Fold> Tile<F> {
     /// # Safety
     /// `address` is that of the job's input.
     unsafe fn stage(&mut self, job: &FilterJob, address: u64) -> Result<()> {

@@ -143,7 +143,7 @@ impl Device {
     /// A row-major array of zeros.
     pub fn zeros(&self, shape: &[usize], dtype: DType) -> Result<Array> {
         let layout = Layout::dense(shape, dtype)?;
-        Ok(Array::new(self, self.0.zeros(layout.len() * dtype.bytes())?, layout))
+        Ok(Array::new(self, self.0.zeros(layout.bytes())?, layout))
     }
 
     /// A 2D array of zeros whose rows are padded, so that each starts at an address that suits the device.
@@ -161,7 +161,7 @@ impl Device {
     /// Reach its cells with [`Array::as_mut_slice`]. Locking is slow, so use such an array many times.
     pub fn pinned(&self, shape: &[usize], dtype: DType) -> Result<Array> {
         let layout = Layout::dense(shape, dtype)?;
-        Ok(Array::new(&Self::cpu(), self.0.pinned(layout.len() * dtype.bytes())?, layout))
+        Ok(Array::new(&Self::cpu(), self.0.pinned(layout.bytes())?, layout))
     }
 
     /// The same memory and kernels, on a stream of its own.

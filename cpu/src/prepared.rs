@@ -114,7 +114,7 @@ impl Plan {
         let mut end = links.iter().map(|link| link.0.workspace_bytes).max().unwrap_or(0);
         let mut place = |&layout: &Layout| {
             let start = end.checked_next_multiple_of(ARRAY_ALIGNMENT).unwrap_or(end);
-            end = start.saturating_add(layout.len() * layout.dtype.bytes());
+            end = start.saturating_add(layout.bytes());
             (layout, start)
         };
         Self {

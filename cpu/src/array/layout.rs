@@ -47,6 +47,11 @@ impl Layout {
         Self::dense(&Vec::from_iter(shape.iter().rev().copied()), dtype).map(Self::reversed)
     }
 
+    /// What the cells take, without any gaps between them.
+    pub fn bytes(&self) -> usize {
+        self.len() * self.dtype.bytes()
+    }
+
     /// With the axes in the opposite order.
     pub fn reversed(mut self) -> Self {
         self.shape[..self.rank].reverse();

@@ -26,7 +26,7 @@ impl Array {
     /// A row-major array whose cells the caller is about to write.
     pub(crate) fn unwritten(device: &Device, shape: &[usize], dtype: DType) -> Result<Self> {
         let layout = Layout::dense(shape, dtype)?;
-        Ok(Self::new(device, device.engine().allocate(layout.len() * dtype.bytes())?, layout))
+        Ok(Self::new(device, device.engine().allocate(layout.bytes())?, layout))
     }
 
     pub(crate) fn new(device: &Device, memory: Memory, layout: Layout) -> Self {

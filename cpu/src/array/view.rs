@@ -183,7 +183,7 @@ impl ViewMut<'_> {
     /// As [`Self::write`], from the cells' bytes.
     pub(crate) fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         let view = self.0;
-        assert_eq!(bytes.len(), view.layout.len() * view.dtype().bytes());
+        assert_eq!(bytes.len(), view.layout.bytes());
         let Some(rows) = view.rows() else {
             let mut dense = Array::unwritten(view.device, view.shape(), view.dtype())?;
             dense.view_mut().write_bytes(bytes)?;

@@ -40,7 +40,7 @@ impl Spread<'_> {
     pub fn hash(&self) -> Result<Hasher, Cause> {
         let (own, mut hasher, mut whole) = (self.slab.own(self.cells)?, Hasher::new(), Hasher::new());
         pieces(own).try_for_each(|piece| piece.map(|piece| hasher.update(&piece.bytes)))?;
-        let part = [hasher.finalize().into(), (own.layout.len() * own.dtype().bytes()) as u64];
+        let part = [hasher.finalize().into(), own.layout.bytes() as u64];
         for [checksum, bytes] in self.slab.ranks().poll(Call::Share, "checksum", part)? {
             whole.combine(&Hasher::new_with_initial_len(checksum as u32, bytes));
         }

@@ -70,7 +70,7 @@ pub const DEFLATE_RATIO: u64 = 1032;
 
 /// Refuses an image that `held` bytes could not unpack to, or that memory could not hold.
 pub fn check_claim(shape: &[usize], dtype: DType, held: u64, ratio: u64) -> Result<(), Cause> {
-    let claimed = (Layout::dense(shape, dtype)?.len() * dtype.bytes()) as u64;
+    let claimed = Layout::dense(shape, dtype)?.bytes() as u64;
     ensure!(
         claimed <= held.saturating_mul(ratio),
         "the file is cut short or damaged: it claims {dtype} of shape {shape:?}, which {held} bytes cannot hold"

@@ -62,10 +62,10 @@ pub struct Stored {
 impl Stored {
     /// Checks the header and the size, and reads no cell. A pipe, or a file of another format, gives `None`.
     pub fn open(path: &Path, reading: &Reading) -> Result<Option<Self>, FileError> {
-        if is_standard_stream(path) || !path.is_file() {
-            return Ok(None);
-        }
         naming(path, || {
+            if is_standard_stream(path) || !path.metadata()?.is_file() {
+                return Ok(None);
+            }
             let mut source = Source::open(path)?;
             let format = tell_format(path, &mut source, reading)?;
             let contents = match (format, &reading.raw) {

@@ -121,6 +121,13 @@ impl Slab {
         if self.is_whole() { Ok(array) } else { array.slice(0, first..first + self.rows.len()) }
     }
 
+    /// As [`Self::own`], and only the cells in these rows of the whole grid. There may be none.
+    #[cfg(feature = "cli")]
+    pub(crate) fn own_among<'a>(&self, array: View<'a>, rows: Range<usize>) -> Result<View<'a>> {
+        let place = |row: usize| row.clamp(self.rows.start, self.rows.end) - self.rows.start;
+        self.own(array)?.slice(0, place(rows.start)..place(rows.end))
+    }
+
     /// Hands the whole grid of one array to `take` on rank 0, in bands of consecutive rows from the first to the last.
     /// A band may be on the host or on the device. The other ranks only send, and never call `take`.
     pub fn gather<'a, E: From<crate::Error>>(

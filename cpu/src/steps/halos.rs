@@ -46,10 +46,6 @@ fn runs(sweeper: &Sweeper, side: usize, depth: usize) -> Result<Vec<[View<'_>; 2
     Ok(runs)
 }
 
-fn bytes_of(run: &View) -> usize {
-    run.layout.len() * run.dtype().bytes()
-}
-
 /// The size of those runs together.
 fn message_bytes(sweeper: &Sweeper, depth: usize) -> usize {
     let (mesh, traits, span) = (&sweeper.mesh, sweeper.traits(), sweeper.mesh.axes()[0]);
@@ -128,7 +124,7 @@ impl Halos {
         for link in &mut self.links {
             let mut rest = host_bytes(&mut link.outgoing);
             for [run, _] in runs(sweeper, link.side, depth)? {
-                let (target, later) = rest.split_at_mut(bytes_of(&run));
+                let (target, later) = rest.split_at_mut(run.layout.bytes());
                 // SAFETY: the run has no gaps and is as long as the target. The sweep under way only reads its bank.
                 unsafe { self.beside.engine().download(run.address, Rows::flat(target.len()), target.as_mut_ptr())? };
                 rest = later;
@@ -141,7 +137,7 @@ impl Halos {
         for link in &mut self.links {
             let mut rest = &*host_bytes(&mut link.incoming);
             for [_, run] in runs(sweeper, link.side, depth)? {
-                let (source, later) = rest.split_at(bytes_of(&run));
+                let (source, later) = rest.split_at(run.layout.bytes());
                 // SAFETY: the run has no gaps and is as long as the source. No result of the interior depends on it.
                 unsafe { self.beside.engine().upload(source.as_ptr(), run.address, Rows::flat(source.len()))? };
                 rest = later;

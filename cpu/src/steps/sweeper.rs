@@ -154,7 +154,7 @@ impl Sweeper {
 
     fn move_level(&mut self, level: usize, spare: usize) -> Result<()> {
         let (source, target) = (self.levels[level].view(), self.spares[spare].view());
-        let bytes = source.layout.len() * source.dtype().bytes();
+        let bytes = source.layout.bytes();
         // SAFETY: they are two of this sweeper's own banks, which are equal in size and have no gaps.
         unsafe { self.mesh.device.engine().copy_within(source.address, target.address, bytes)? };
         std::mem::swap(&mut self.levels[level], &mut self.spares[spare]);

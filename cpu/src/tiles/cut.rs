@@ -101,7 +101,7 @@ impl Cut {
         let outer = ends.inputs.iter().zip(&script.reads).chain([(&ends.output, &script.write)]);
         let runs: f64 = outer.map(|(end, transfer)| runs(&transfer.buffer.layout, &end.layout, end.is_fortran)).sum();
         let buffers = script.reads.iter().map(|read| read.buffer).chain(script.tasks.iter().map(|task| task.output));
-        let (bytes, count) = (buffers.map(|place| place.bytes() as f64).sum::<f64>(), self.count() as f64);
+        let (bytes, count) = (buffers.map(|place| place.layout.bytes() as f64).sum::<f64>(), self.count() as f64);
         self.work = self.work.max(count * bytes);
         self.cost = self.cost.max(count * (bytes + runs * RUN_BYTES + TILE_BYTES));
         self.room = self.room.max(script.room);

@@ -23,10 +23,6 @@ impl Place {
         let (layout, first) = self.layout.within(region)?;
         Ok(Self { layout, offset_bytes: self.offset_bytes + first as usize * layout.dtype.bytes() })
     }
-
-    pub fn bytes(&self) -> usize {
-        self.layout.len() * self.layout.dtype.bytes()
-    }
 }
 
 /// A buffer, and the boxes of an outer array that it holds.
@@ -148,7 +144,7 @@ impl Script {
                 _ => Layout::dense(&lens, node.layout.dtype)?,
             };
             let place = Place { layout, offset_bytes: end };
-            end = end.saturating_add(place.bytes().next_multiple_of(ARRAY_ALIGNMENT)).min(isize::MAX as usize);
+            end = end.saturating_add(layout.bytes().next_multiple_of(ARRAY_ALIGNMENT)).min(isize::MAX as usize);
             buffers.push(Buffer { region, shape, place });
             match &node.work {
                 Work::Source => reads.push(buffers[index].transfer()?),
@@ -162,7 +158,7 @@ impl Script {
         let write = buffers[pipeline.len() - 1].transfer()?;
 
         let transfers = reads.iter().zip(&ends.inputs).chain([(&write, &ends.output)]);
-        let staged = transfers.filter(|(_, end)| end.is_staged).map(|(transfer, _)| transfer.buffer.bytes());
+        let staged = transfers.filter(|(_, end)| end.is_staged).map(|(transfer, _)| transfer.buffer.layout.bytes());
         let mut room = Room { device_bytes: end, staging_bytes: staged.max().unwrap_or(0), scratch_bytes: 0 };
         for task in &tasks {
             room = room.max(match (pipeline.device.engine().limits(), &task.job) {

@@ -16,7 +16,7 @@ use super::args::{Run, Step};
 use super::preview::{self, Sketch};
 use super::reader::Reader;
 use super::{Failure, devices, tell, usage};
-use crate::View;
+use crate::DType;
 use crate::io::{About, Format, Input, Output};
 use alpha::Alpha;
 use chain::Chain;
@@ -136,11 +136,8 @@ impl Job<'_> {
         }
         let Some(input) = target.input else { return Ok(()) };
         let keeps_input = about.columns().is_some() && format.is_text() && !self.chain.lists_peaks();
-        if target.is_in_place() && !keeps_input {
-            return Err(usage!(
-                "-o would overwrite {}, and its values would be lost; choose another name",
-                input.display()
-            ));
+        if !keeps_input {
+            target.check_apart()?;
         }
         if self.chain.simulates() { Ok(()) } else { self.reader.check_used(input) }
     }
@@ -167,14 +164,14 @@ impl Job<'_> {
         {
             tell(format_args!("note: the result keeps the input's dialect, with {}", table.dialect()));
         }
-        note_raw(format, array.view());
+        note_raw(format, array.dtype(), array.shape());
         Ok(())
     }
 }
 
 /// A raw file does not say what it holds.
-fn note_raw(format: Format, result: View) {
+pub fn note_raw(format: Format, dtype: DType, shape: &[usize]) {
     if format == Format::Raw {
-        tell(format_args!("note: the raw result is {} of shape {:?}", result.dtype(), result.shape()));
+        tell(format_args!("note: the raw result is {dtype} of shape {shape:?}"));
     }
 }

@@ -90,11 +90,18 @@ impl<'a> Target<'a> {
     }
 
     /// Whether the result would replace its own input.
-    pub fn is_in_place(&self) -> bool {
+    fn is_in_place(&self) -> bool {
         self.path
             .as_deref()
             .zip(self.input)
             .is_some_and(|(path, input)| path.is_file() && io::identity(path) == io::identity(behind(input)))
+    }
+
+    /// Refuses a result that would replace its own input.
+    pub fn check_apart(&self) -> Result<(), Failure> {
+        self.input.filter(|_| self.is_in_place()).map_or(Ok(()), |input| {
+            Err(usage!("-o would overwrite {}, and its values would be lost; choose another name", input.display()))
+        })
     }
 
     /// Refuses to write one file twice, or over one that is read, or where it cannot be.

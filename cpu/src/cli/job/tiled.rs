@@ -5,7 +5,7 @@ use super::chain::Operand;
 use super::stage::Stage;
 use super::{Job, Target};
 use crate::cli::{Failure, interruption, tell, usage};
-use crate::io::{Axes, Format, Growing, Meter, Stored, is_standard_stream};
+use crate::io::{Axes, Format, Growing, Meter, Stored};
 use crate::tiles::{Flow, Outer, Pipeline, Tally};
 use crate::{Array, Report};
 use bytesize::ByteSize;
@@ -27,8 +27,6 @@ impl Job<'_> {
         let input = match (self.chain.whole_step(), target.input) {
             (Some(step), _) => Err(format!("{step} needs its whole array")),
             (_, None) => Err("there is no input".into()),
-            // Reading it gives the cause.
-            (_, Some(path)) if !is_standard_stream(path) && !path.exists() => return Ok(false),
             (_, Some(path)) => {
                 self.reader.stored(path)?.ok_or_else(|| format!("{} is not an NPY or raw file", path.display()))
             }
@@ -111,7 +109,7 @@ impl Job<'_> {
             let is_exact = loss.report.clone().all(|node| is_exact(node) || tallies[node].report == Report::default());
             loss.warn_of(name, sum, if is_exact { "" } else { "up to " });
         }
-        super::note_raw(format, result);
+        super::note_raw(format, result.dtype(), result.shape());
         if let (Some(cut), true) = (cut, self.run.verbose) {
             let (count, bytes, seconds) = (cut.count(), ByteSize(cut.bytes() + loaded), start.elapsed().as_secs_f64());
             tell(format_args!("{}: {count} tiles of shape {:?} in {bytes}, {seconds:.3} s", path.display(), cut.tile));
@@ -140,6 +138,6 @@ impl Source<'_> {
     }
 
     fn loaded_bytes(&self) -> u64 {
-        if let Self::Loaded(array) = self { (array.view().layout.len() * array.dtype().bytes()) as u64 } else { 0 }
+        if let Self::Loaded(array) = self { array.view().layout.bytes() as u64 } else { 0 }
     }
 }

@@ -47,11 +47,9 @@ impl Probes {
 
     pub fn record(&mut self, stepper: &Stepper, slab: &Slab) -> Result<(), Failure> {
         let mut row = format!("{},{:?}", stepper.step(), stepper.step() as f64 * stepper.dt());
-        let (field, rows) = (slab.own(stepper.field())?, slab.rows());
         for Index(index) in &self.cells {
             // The one rank that owns the cell gives it, and the others give no row.
-            let place = |row: usize| row.clamp(rows.start, rows.end) - rows.start;
-            let line = field.slice(0, place(index[0])..place(index[0] + 1))?;
+            let line = slab.own_among(stepper.field(), index[0]..index[0] + 1)?;
             let cell =
                 index.iter().enumerate().skip(1).try_fold(line, |view, (axis, &i)| view.slice(axis, i..i + 1))?;
             slab.ranks().gather(cell, |cell| {

@@ -51,9 +51,6 @@ impl Value {
 /// A file of which ranks can each read their own rows.
 pub fn open_stored(path: &Path, reader: &Reader) -> Result<Stored, Failure> {
     let name = path.display();
-    if !io::is_standard_stream(path) {
-        io::naming(path, || Ok(path.metadata()?))?;
-    }
     reader.stored(path)?.ok_or_else(|| {
         usage!(
             "several ranks read only NPY and raw files, and {name} is neither; convert it, as in \

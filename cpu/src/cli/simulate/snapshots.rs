@@ -45,8 +45,7 @@ fn pictured<'a>(field: View<'a>, slab: &Slab) -> crate::Result<View<'a>> {
     let (shape, rows) = (slab.global_shape(), slab.rows());
     let (middle, thinning) = (shape[0] / 2, canvas(shape).1);
     let wanted = if shape.len() == 3 { middle..middle + 1 } else { rows.start.next_multiple_of(thinning)..rows.end };
-    let place = |row: usize| row.clamp(rows.start, rows.end) - rows.start;
-    let plane = slab.own(field)?.slice(0, place(wanted.start)..place(wanted.end))?;
+    let plane = slab.own_among(field, wanted)?;
     (0..shape.len()).try_fold(plane, |view, axis| view.slice_by(axis, 0..view.shape()[axis], thinning as isize))
 }
 

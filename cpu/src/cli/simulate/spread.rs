@@ -3,7 +3,7 @@
 use super::setup::open_stored;
 use super::{Simulation, Simulator};
 use crate::cli::args::{Arguments, Command, Run, Step};
-use crate::cli::job::Target;
+use crate::cli::job::{Target, note_raw};
 use crate::cli::reader::Reader;
 use crate::cli::{Failure, devices, tell, usage};
 use crate::io::{self, About, Format, Spread, Stored};
@@ -55,12 +55,7 @@ fn target<'a>(simulator: &Simulator<'a>, run: &Run, about: &About) -> Result<(Ta
     let mut targets = Target::all(simulator.inputs(), run, None)?;
     Target::check(&targets, &operands, &simulator.records())?;
     let target = targets.remove(0);
-    if let Some(input) = target.input.filter(|_| target.is_in_place()) {
-        return Err(usage!(
-            "-o would overwrite {}, and its values would be lost; choose another name",
-            input.display()
-        ));
-    }
+    target.check_apart()?;
     let format = target.format.unwrap_or(about.format);
     Spread::check(format)?;
     // A launcher passes standard output through a terminal of its own, which changes bytes.
@@ -116,9 +111,7 @@ pub fn run(ranks: &Ranks, arguments: &Arguments, later: &[Step], out: &mut dyn W
             _ if !printed => {}
             Some((target, format)) => {
                 target.write(out, |out, _| result.write(*format, simulator.name, about, out))?;
-                if *format == Format::Raw {
-                    tell(format_args!("note: the raw result is {} of shape {shape:?}", cells.dtype()));
-                }
+                note_raw(*format, cells.dtype(), &shape);
             }
             None => slab.gather(cells, |_| Ok::<_, Failure>(()))?,
         }

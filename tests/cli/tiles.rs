@@ -150,6 +150,15 @@ fn the_process_stays_within_its_limit() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_large_job_on_the_cpu_takes_no_more_than_its_input_and_result() {
+    let bytes = 512 << 20;
+    let job = "tophat big.raw --raw-shape 256,512,512 --raw-type f64 --size 3 -o out.npy --device cpu -v";
+    let (err, peak_bytes) = watch(job, bytes);
+    assert!(tiles(&err) > 1 && peak_bytes < bytes / 10 * 22, "{peak_bytes} bytes: {err}");
+}
+
 #[test]
 fn the_memory_that_a_refusal_asks_for_is_enough() {
     let desk = Desk::new(&[("a.npy", &npy("'<f4'", "False", "(24, 63)", &[0; 24 * 63 * 4]))]);

@@ -29,7 +29,7 @@ pub(crate) struct Cut {
     pub(super) lanes: usize,
     pub(super) room: Room,
     /// Of all the tiles: the bytes that their buffers hold, and the same with the cost of starting.
-    work: f64,
+    pub(super) work: f64,
     cost: f64,
 }
 

@@ -52,6 +52,27 @@ impl<'a, E: From<Error> + Send> Flow<'a, E> {
             < most_of(self.pipeline.device.engine().free_bytes()?))
     }
 
+    /// On the CPU, tiles within twice the largest input, if whole arrays would be large and take more. A GPU's memory is
+    /// there to be used.
+    #[cfg(feature = "cli")]
+    pub fn lean_cut(&self) -> Result<Option<Cut>> {
+        /// Less than this is not worth saving.
+        const LEAST_BYTES: u64 = 1 << 30;
+        /// Nor is memory worth halos that multiply the work by more than this.
+        const MOST_WORK: f64 = 2.0;
+        if self.pipeline.device.engine().limits().is_some() {
+            return Ok(None);
+        }
+        let whole = Cut::whole(self.pipeline, &self.ends)?;
+        let limit_bytes = self.ends.inputs.iter().map(|end| 2 * end.layout.bytes() as u64).fold(LEAST_BYTES, u64::max);
+        // The threads' buffers are a small addition to an input and its result.
+        if whole.bytes() <= limit_bytes + limit_bytes / 20 {
+            return Ok(None);
+        }
+        // Windows that are too large for any tiles still work on whole arrays.
+        Ok(self.cut(Some(limit_bytes)).ok().filter(|cut| cut.work <= MOST_WORK * whole.work))
+    }
+
     /// Tiles that stay within a limit, and within the memory that is free.
     pub fn cut(&self, limit_bytes: Option<u64>) -> Result<Cut> {
         let free_bytes = most_of(self.pipeline.device.engine().free_bytes()?.min(host::free_bytes()));

@@ -1,4 +1,4 @@
-//! Streams a job from file to file in tiles, if it would not fit the device or has a memory limit.
+//! Streams a job from file to file in tiles, if it would not fit the device, would waste the host's memory, or has a limit.
 
 use super::cells::Draft;
 use super::chain::Operand;
@@ -73,16 +73,16 @@ impl Job<'_> {
         let growing = || file.get().expect("the file is made before the run");
         let output = Outer::Stored(Box::new(|region, cells| Ok(growing().write(region, cells)?)), false);
         let flow = Flow::new(&pipeline, &inputs, &output)?;
-        if self.run.memory_limit.is_none() && (is_empty || flow.fits_whole()?) {
-            return Ok(false);
-        }
+        let may_be_whole = self.run.memory_limit.is_none() && (is_empty || flow.fits_whole()?);
+        let lean = if may_be_whole && !is_empty { flow.lean_cut()? } else { None };
         let path = match destination(target, format) {
-            Ok(path) => path,
-            Err(obstacle) => {
+            Ok(path) if lean.is_some() || !may_be_whole => path,
+            Err(obstacle) if !may_be_whole => {
                 self.refuse_limit(obstacle)?;
                 tell(format_args!("note: the job may not fit {device}, and cannot go in tiles, since {obstacle}"));
                 return Ok(false);
             }
+            _ => return Ok(false),
         };
 
         let loaded: u64 = sources.iter().map(Source::loaded_bytes).sum();
@@ -92,7 +92,7 @@ impl Job<'_> {
             limit.checked_sub(loaded).ok_or_else(refusal)
         });
         let limit = limit.transpose()?;
-        let cut = (!is_empty).then(|| flow.cut(limit)).transpose()?;
+        let cut = (!is_empty).then(|| lean.map_or_else(|| flow.cut(limit), Ok)).transpose()?;
         let _ = file.set(Growing::new(path, format, &about, result.shape(), result.dtype())?);
         let meter = Meter::new(format!("Computing {}", path.display()));
         meter.expect(result.layout.len() as u64);

@@ -66,6 +66,22 @@ fn random_pngs_come_back() {
 }
 
 #[test]
+fn interlaced_pngs_come_back() {
+    let (desk, mut dice) = (Desk::new(&[]), Dice::new(5));
+    let greys = [1, 2, 4, 8, 16].map(|bits| (ColorType::Grayscale, bits));
+    for (colours, bits) in greys.into_iter().chain([(ColorType::Rgb, 8), (ColorType::Rgba, 16)]) {
+        // The first two leave some passes empty.
+        for size in [[1, 1], [3, 2], [9 + dice.below(40), 9 + dice.below(40)]] {
+            let shape = Vec::from_iter(size.into_iter().chain(Some(colours.samples()).filter(|&samples| samples > 1)));
+            let mut cells = Cells::random(if bits == 16 { "u2" } else { "u1" }, &shape, &mut dice);
+            cells.bytes.iter_mut().for_each(|byte| *byte >>= 8 - bits.min(8));
+            let file = makers::interlaced_png(&cells, colours, bits);
+            check_both_ways(&desk, "a.png", &file, &cells, &format!("{shape:?} in {bits} bits"));
+        }
+    }
+}
+
+#[test]
 fn values_are_never_rescaled() {
     let desk = Desk::new(&[]);
     let two_bits = makers::png([2, 3], ColorType::Grayscale, 2, None, &[0b00_01_10_00, 0b11_10_01_00]);

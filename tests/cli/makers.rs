@@ -96,6 +96,32 @@ pub fn png(
     file
 }
 
+/// An image in Adam7's seven passes, which the `png` crate cannot write. Each sample fits in `bits`.
+pub fn interlaced_png(cells: &Cells, colours: png::ColorType, bits: usize) -> Vec<u8> {
+    let (stored, [rows, columns]) = (cells.stored(true), [cells.shape[0], cells.shape[1]]);
+    let pixels: Vec<_> = stored.chunks(colours.samples() * cells.size()).collect();
+    let mut data = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
+    for (top, left, down, across) in
+        [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
+    {
+        for row in (top..rows).step_by(down).filter(|_| left < columns) {
+            let line = (left..columns).step_by(across).flat_map(|column| pixels[row * columns + column]);
+            let (line, bits) = (Vec::from_iter(line.copied()), bits.min(8));
+            let pack = |samples: &[u8]| samples.iter().zip(1..).map(|(sample, i)| sample << (8 - i * bits)).sum();
+            // A row starts with its filter, and 0 is none.
+            data.write_all(&Vec::from_iter([0].into_iter().chain(line.chunks(8 / bits).map(pack)))).unwrap();
+        }
+    }
+    let size = [columns, rows].map(|len| (len as u32).to_be_bytes());
+    let header = [size.as_flattened(), &[bits as u8, colours as u8, 0, 0, 1]].concat();
+    let chunk = |name: &[u8], body: &[u8]| {
+        let named = [name, body].concat();
+        [&(body.len() as u32).to_be_bytes()[..], &named, &crc32fast::hash(&named).to_be_bytes()].concat()
+    };
+    let chunks = [chunk(b"IHDR", &header), chunk(b"IDAT", &data.finish().unwrap()), chunk(b"IEND", &[])];
+    [b"\x89PNG\r\n\x1a\n", &chunks.concat()[..]].concat()
+}
+
 /// A smooth picture of 24 rows and 40 columns, and its file.
 pub fn jpeg(samples: usize, progressive: bool) -> (Vec<u8>, Vec<u8>) {
     let pixels: Vec<u8> = (0..24 * 40 * samples)

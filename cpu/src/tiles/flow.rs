@@ -59,7 +59,7 @@ impl<'a, E: From<Error> + Send> Flow<'a, E> {
         /// Less than this is not worth saving.
         const LEAST_BYTES: u64 = 1 << 30;
         /// Nor is memory worth halos that multiply the work by more than this.
-        const MOST_WORK: f64 = 2.0;
+        const MOST_LEAN_WORK: f64 = 2.0;
         if self.pipeline.device.engine().limits().is_some() {
             return Ok(None);
         }
@@ -70,7 +70,7 @@ impl<'a, E: From<Error> + Send> Flow<'a, E> {
             return Ok(None);
         }
         // Windows that are too large for any tiles still work on whole arrays.
-        Ok(self.cut(Some(limit_bytes)).ok().filter(|cut| cut.work <= MOST_WORK * whole.work))
+        Ok(self.cut(Some(limit_bytes)).ok().filter(|cut| cut.work <= MOST_LEAN_WORK * whole.work))
     }
 
     /// Tiles that stay within a limit, and within the memory that is free.

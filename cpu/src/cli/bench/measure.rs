@@ -39,7 +39,7 @@ pub fn measure(row: &Row, pool: &mut Pool) -> Result<Timing, Failure> {
     };
 
     // The copy goes first, so a cell that the work fails to write holds a wrong value.
-    let bytes = output.layout.len() * row.dtype.bytes();
+    let bytes = output.layout.bytes();
     // SAFETY: both buffers hold at least that many bytes, and `target` is this function's alone.
     let copy_ms = median_ms(&device, || unsafe {
         device.engine().copy_within(buffers[0].view().address, target.view().address, bytes)

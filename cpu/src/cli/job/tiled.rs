@@ -73,16 +73,19 @@ impl Job<'_> {
         let growing = || file.get().expect("the file is made before the run");
         let output = Outer::Stored(Box::new(|region, cells| Ok(growing().write(region, cells)?)), false);
         let flow = Flow::new(&pipeline, &inputs, &output)?;
+        let destination = destination(target, format);
         let may_be_whole = self.run.memory_limit.is_none() && (is_empty || flow.fits_whole()?);
-        let lean = if may_be_whole && !is_empty { flow.lean_cut()? } else { None };
-        let path = match destination(target, format) {
-            Ok(path) if lean.is_some() || !may_be_whole => path,
-            Err(obstacle) if !may_be_whole => {
+        let lean = if may_be_whole && !is_empty && destination.is_ok() { flow.lean_cut()? } else { None };
+        if may_be_whole && lean.is_none() {
+            return Ok(false);
+        }
+        let path = match destination {
+            Ok(path) => path,
+            Err(obstacle) => {
                 self.refuse_limit(obstacle)?;
                 tell(format_args!("note: the job may not fit {device}, and cannot go in tiles, since {obstacle}"));
                 return Ok(false);
             }
-            _ => return Ok(false),
         };
 
         let loaded: u64 = sources.iter().map(Source::loaded_bytes).sum();

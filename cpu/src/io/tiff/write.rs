@@ -54,7 +54,7 @@ pub fn write(result: &Output, kept: &Kept, out: &mut dyn Write, meter: &Meter) -
 
     // The directories are as long wherever the cells start, so a first draft tells where that is.
     let start = pages.directories::<TiffKindBig>(0)?.len();
-    let head = match (start + result.cells.layout.len() * dtype.bytes()) as u64 <= u32::MAX.into() {
+    let head = match (start + result.cells.layout.bytes()) as u64 <= u32::MAX.into() {
         true => pages.directories::<TiffKindStandard>(pages.directories::<TiffKindStandard>(0)?.len())?,
         false => pages.directories::<TiffKindBig>(start)?,
     };

@@ -1,6 +1,6 @@
 """Runs a filter on an array. A call that was made before finds its filter and its plan ready."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from . import _native
 from ._kinds import Array, Device, DType, Kind, is_array, is_type, kind_of
 from ._requests import Option, Request
 
+# It takes the array's rank and the options.
+Build = Callable[..., Request]
 PLAIN = frozenset([int, float, str, bool, type(None)])
 MOST_FILTERS = 256
 
@@ -18,7 +20,7 @@ class Cells(NamedTuple):
     """An array's values, as a key."""
 
     shape: tuple[int, ...]
-    dtype: str
+    dtype: DType
     data: bytes
 
 
@@ -28,7 +30,7 @@ def frozen(value: Option) -> Hashable:
     array = kind_of(value).to_host(value)
     if array.dtype.kind not in "biufU":
         raise TypeError(f"an option of type {type(value).__name__} that holds {array.dtype} is not supported")
-    return Cells(array.shape, array.dtype.str, array.tobytes())
+    return Cells(array.shape, array.dtype, array.tobytes())
 
 
 def thawed(value: Option) -> Option:
@@ -38,24 +40,21 @@ def thawed(value: Option) -> Option:
 
 
 @lru_cache(MOST_FILTERS, typed=True)
-def cached(build: Callable[..., Request], rank: int, *options: Hashable) -> _native.Filter:
+def cached(build: Build, rank: int, *options: Hashable) -> _native.Filter:
     if rank == 0:
         raise ValueError("the input is a single number; a filter needs an array of at least one axis")
     return _native.Filter(build(rank, *map(thawed, options)))
 
 
-def apply(build: Callable[..., Request], values: Array, output: Array | DType, *options: Option) -> Array:
-    """`build` takes the array's rank and the options."""
+def apply(build: Build, values: Array, output: Array | DType, *options: Option) -> Array:
     kind = kind_of(values)
     if kind.is_lazy:
         return apply_lazily(build, values, output, *options)
     source = kind.adopt(values)
-    native = cached(build, source.ndim, *[option if type(option) in PLAIN else frozen(option) for option in options])
     device = kind.device(source)
     if output is None or is_type(output):
-        return run(
-            native, kind, device, source, fresh(kind, source, source.dtype if output is None else output, device)
-        )
+        target = kind.adopt(kind.empty(source.shape, source.dtype if output is None else output, device))
+        return run(build, options, kind, device, source, target)
     if not is_array(output):
         raise TypeError(f"an output of type {type(output).__name__} cannot be filled; assign the result to it")
     if kind_of(output).name != kind.name:
@@ -64,14 +63,15 @@ def apply(build: Callable[..., Request], values: Array, output: Array | DType, *
         raise ValueError(f"the output has shape {tuple(output.shape)}, and the input {tuple(source.shape)}")
     if kind.can_lend(output):
         try:
-            return run(native, kind, device, source, output)
+            return run(build, options, kind, device, source, output)
         except _native.Overlap:
             pass
-    output[...] = run(native, kind, device, source, fresh(kind, source, output.dtype, device))
+    target = kind.adopt(kind.empty(source.shape, output.dtype, device))
+    output[...] = run(build, options, kind, device, source, target)
     return output
 
 
-def apply_lazily(build: Callable[..., Request], values: Array, output: Array | DType, *options: Option) -> Array:
+def apply_lazily(build: Build, values: Array, output: Array | DType, *options: Option) -> Array:
     from . import _dask
 
     _dask.check(values, output)
@@ -89,20 +89,10 @@ def apply_request(dtype: DType, request: Request, values: Array) -> Array:
     return apply(restored, values, dtype, *request)
 
 
-def fresh(kind: Kind, source: Array, dtype: DType, device: Device) -> Array:
-    return kind.adopt(kind.empty(source.shape, dtype, device))
-
-
-def run(native: _native.Filter, kind: Kind, device: Device, source: Array, target: Array) -> Array:
-    stream, lent_target, workspaces = kind.stream(device)[0], kind.lend(target), []
-
-    def allocate(size: int) -> object:
-        # It lives until the call ends, and the library's own pool then takes it back in the order of the stream.
-        workspaces.append(kind.lend(kind.empty((size,), np.uint8, device)))
-        return workspaces[0]
-
-    lent_source = kind.lend(source)
-    native.run(lent_source, lent_target, stream, allocate)
-    if kind.waits:
-        _native.synchronize(lent_target, stream)
+def run(build: Build, options: Sequence[Option], kind: Kind, device: Device, source: Array, target: Array) -> Array:
+    stream, lent_source, lent_target = kind.stream(device)[0], kind.lend(source), kind.lend(target)
+    # This comes last. Reading an option from a GPU waits for the stream, which then idles until our launch.
+    if not PLAIN.issuperset(map(type, options)):
+        options = [option if type(option) in PLAIN else frozen(option) for option in options]
+    cached(build, source.ndim, *options).run(lent_source, lent_target, stream, kind.waits, kind.workspace, device)
     return target

@@ -57,6 +57,10 @@ class Kind:
     def empty(self, shape: Shape, dtype: DType, device: Device) -> Array:
         return np.empty(shape, dtype)
 
+    def workspace(self, size: int, device: Device) -> object:
+        """Lends new bytes. After the call, the library's own pool takes them back in the order of the stream."""
+        return self.lend(self.empty((size,), np.uint8, device))
+
     def to_host(self, array: Array) -> NDArray[Any]:
         plain = np.asarray(array)
         if plain is not array and np.ma.is_masked(array):
@@ -97,8 +101,25 @@ class CuPy(Kind):
         with self.module.cuda.Device(device):
             return self.module.ndarray(shape, dtype)
 
+    def workspace(self, size: int, device: Device) -> object:
+        if device != self.module.cuda.runtime.getDevice():
+            return super().workspace(size, device)
+        # Bare memory takes a third of the time of an array.
+        memory = self.module.cuda.alloc(size)
+        return device, memory.ptr, size, memory
+
     def to_host(self, array: Array) -> NDArray[Any]:
-        return np.asarray(array.get())
+        """Through pinned memory where that is simple, since `get` takes nearly twice as long for a few cells."""
+        cuda, size = self.module.cuda, array.nbytes
+        stream = cuda.get_current_stream()
+        is_plain = size and array.flags.c_contiguous and array.data.device_id == cuda.runtime.getDevice()
+        if not is_plain or stream.is_capturing():
+            return np.asarray(array.get())
+        pinned = cuda.alloc_pinned_memory(size)
+        array.data.copy_to_host_async(pinned.ptr, size, stream)
+        copy: NDArray[Any] = np.ndarray(array.shape, array.dtype, pinned)
+        stream.synchronize()
+        return copy
 
     def from_host(self, array: NDArray[Any], device: Device) -> Array:
         with self.module.cuda.Device(device):

@@ -1,8 +1,12 @@
-"""The compiled part. An array is lent to it as a DLPack capsule, or as an object with the buffer protocol."""
+"""The compiled part. An array is lent to it as a DLPack capsule, or as an object with the buffer protocol.
+
+Bare bytes of a GPU are lent as a tuple: its number, their address, their count, and what keeps them.
+"""
 
 from collections.abc import Callable
 from typing import Self, final
 
+from ._kinds import Device
 from ._requests import Request
 from ._stepper import Simulation
 
@@ -18,7 +22,15 @@ def synchronize(array: object, stream: int) -> None: ...
 @final
 class Filter:
     def __new__(cls, request: Request) -> Self: ...
-    def run(self, source: object, target: object, stream: int, allocate: Callable[[int], object]) -> None: ...
+    def run(
+        self,
+        source: object,
+        target: object,
+        stream: int,
+        waits: bool,
+        allocate: Callable[[int, Device], object],
+        device: Device,
+    ) -> None: ...
 
 @final
 class Stepper:

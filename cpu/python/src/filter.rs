@@ -99,14 +99,22 @@ impl Filter {
         })
     }
 
-    /// Enqueues the filter. `allocate` lends an array of so many bytes, if a workspace is needed.
-    fn run(&self, source: Lent, target: Lent, stream: usize, allocate: &Bound<PyAny>) -> PyResult<()> {
+    /// Enqueues the filter. If a workspace is needed, `allocate` lends so many bytes on `device`.
+    fn run(
+        &self,
+        source: Lent,
+        target: Lent,
+        stream: usize,
+        waits: bool,
+        allocate: &Bound<PyAny>,
+        device: &Bound<PyAny>,
+    ) -> PyResult<()> {
         if target.is_bool && !(source.is_bool && self.keeps_bools) {
             return Err(PyTypeError::new_err("this result is not of bool; choose its type, as in output=float"));
         }
         let (py, prepared) = (allocate.py(), self.prepared(allocate.py(), &source, &target)?);
         let bytes = prepared.plan.workspace_bytes();
-        let workspace: Option<Lent> = (bytes > 0).then(|| allocate.call1((bytes,))?.extract()).transpose()?;
+        let workspace: Option<Lent> = (bytes > 0).then(|| allocate.call1((bytes, device))?.extract()).transpose()?;
         let is_apart = devices::with(py, source.place, stream, |_, device| {
             let (input, output) = (source.view(device)?, target.view_mut(device)?);
             if input.shared_bytes(&output.view()) > 0 {
@@ -116,7 +124,8 @@ impl Filter {
                 std::mem::forget(prepared.clone());
             }
             let workspace = workspace.as_ref().map(|workspace| workspace.view_mut(device)).transpose()?;
-            prepared.plan.run_with(&[input], output, workspace).map(|()| true)
+            prepared.plan.run_with(&[input], output, workspace)?;
+            waits.then(|| device.synchronize()).transpose().map(|_| true)
         })?;
         if is_apart { Ok(()) } else { Err(Overlap::new_err(())) }
     }

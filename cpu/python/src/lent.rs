@@ -1,10 +1,10 @@
-//! An array that Python lends for one call: a DLPack capsule, or an object with the buffer protocol.
+//! An array that Python lends for one call: a DLPack capsule, an object with the buffer protocol, or bare bytes.
 
 use crate::devices::Place;
 use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyCapsule, PyTuple};
 use rustencil::{DType, Device, Error, Result, View, ViewMut};
 use std::ffi::c_void;
 
@@ -44,7 +44,7 @@ pub struct Lent {
     address: usize,
     read_only: bool,
     /// Either keeps the memory. A capsule that is not renamed goes on owning its tensor.
-    _owner: (Option<PyUntypedBuffer>, Option<Py<PyCapsule>>),
+    _owner: (Option<PyUntypedBuffer>, Option<Py<PyAny>>),
 }
 
 fn dtype(kind: char, bits: usize) -> PyResult<DType> {
@@ -102,7 +102,7 @@ impl Lent {
             is_bool: tensor.type_code == 6,
             address: tensor.data.expose_provenance().wrapping_add(tensor.byte_offset as usize),
             read_only: false,
-            _owner: (None, Some(capsule.clone().unbind())),
+            _owner: (None, Some(capsule.clone().into_any().unbind())),
         })
     }
 
@@ -126,6 +126,11 @@ impl Lent {
             read_only: buffer.readonly(),
             _owner: (Some(buffer), None),
         })
+    }
+
+    fn of_bytes((ordinal, address, bytes, owner): (u32, usize, usize, Py<PyAny>)) -> PyResult<Self> {
+        let (place, layout) = (Place::Gpu(ordinal), Layout::new(DType::U8, 1, |_| (bytes, None))?);
+        Ok(Self { place, layout, is_bool: false, address, read_only: false, _owner: (None, Some(owner)) })
     }
 
     fn check_place(&self, device: &Device) -> Result<()> {
@@ -165,6 +170,7 @@ impl FromPyObject<'_, '_> for Lent {
     fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
         match object.cast::<PyCapsule>() {
             Ok(capsule) => Self::of_capsule(&capsule),
+            Err(_) if object.is_instance_of::<PyTuple>() => Self::of_bytes(object.extract()?),
             Err(_) => Self::of_buffer(&object),
         }
     }

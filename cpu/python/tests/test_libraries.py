@@ -36,16 +36,20 @@ def torch_device(request):
     return torch, request.param
 
 
-def test_cupy_on_side_streams(cupy):
+def stall(cupy):
     wait = cupy.RawKernel(
         'extern "C" __global__ void wait(long long n) { for (long long t = clock64(); clock64() - t < n;); }', "wait"
     )
+    wait((1,), (1,), (np.int64(WAIT_CYCLES * 10),))
+
+
+def test_cupy_on_side_streams(cupy):
     source, streams, results = cupy.asarray(IMAGE), [cupy.cuda.Stream(non_blocking=True) for _ in range(2)], []
     job(source).get()
     for factor, stream in zip((2, 4), streams, strict=True):
         with stream:
             values = cupy.zeros_like(source)
-            wait((1,), (1,), (np.int64(WAIT_CYCLES * 10),))
+            stall(cupy)
             cupy.multiply(source, factor, out=values)
             results.append(job(values) / factor)
     for result, stream in zip(results, streams, strict=True):
@@ -64,6 +68,25 @@ def test_cupy_options_outputs_and_steps(cupy):
     on_cpu = rustencil.heat(IMAGE, IMAGE)
     on_gpu.advance(9), on_cpu.advance(9)
     assert np.array_equal(on_gpu.field().get(), on_cpu.field())
+
+
+def test_cupy_weights_are_read_in_stream_order_and_in_any_layout(cupy):
+    source, weights = cupy.asarray(IMAGE[0]), np.arange(12.0).reshape(3, 4)
+    for view in (lambda a: a), (lambda a: a.T), (lambda a: a[::-1, 1::2]), (lambda a: a[1:]), (lambda a: a > 4):
+        result = ndimage.correlate(source, view(cupy.asarray(weights)))
+        assert np.array_equal(result.get(), ndimage.correlate(IMAGE[0], view(weights)))
+    with pytest.raises(ValueError, match="size"):
+        ndimage.correlate1d(source, cupy.zeros(0))
+
+    given, late = cupy.asarray(weights), cupy.zeros((3, 4))
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stall(cupy)
+        cupy.copyto(late, given)
+        assert np.array_equal(ndimage.correlate(source, late).get(), ndimage.correlate(IMAGE[0], weights))
+        stream.begin_capture()
+        with pytest.raises(RuntimeError, match="capturing"):
+            ndimage.correlate(source, late)
+        stream.end_capture()
 
 
 def test_torch_tensors(torch_device):

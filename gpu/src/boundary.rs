@@ -85,18 +85,23 @@ impl Edge {
         Self { global_len: len, held_start: start, held_len: len, mode: Mode::Valid }
     }
 
+    /// The input's index for a global index, if it holds that cell.
+    #[inline(always)]
+    pub fn held(&self, global: i64) -> Option<i64> {
+        Some(global - self.held_start).filter(|&index| (index as u64) < self.held_len as u64)
+    }
+
     /// The input's index for any global index.
     ///
     /// A cell that the input lacks is left out. No result depends on one, as the plan has checked, but a tile may
     /// reach that far, and this keeps it inside the input.
     #[inline(always)]
     pub fn place(&self, global: i64) -> Place {
-        let held = |global: i64| Some(global - self.held_start).filter(|&i| (i as u64) < self.held_len as u64);
-        match held(global) {
+        match self.held(global) {
             Some(index) => Place::At(index),
             None if self.mode == Mode::Constant => Place::Constant,
             None if matches!(self.mode, Mode::Valid | Mode::Shrink) => Place::LeftOut,
-            None => held(folded(global, self.global_len, self.mode)).map_or(Place::LeftOut, Place::At),
+            None => self.held(folded(global, self.global_len, self.mode)).map_or(Place::LeftOut, Place::At),
         }
     }
 }

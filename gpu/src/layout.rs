@@ -86,7 +86,19 @@ impl ShortAxis {
     }
 }
 
-/// Division by a number known before the launch, as one multiplication: a GPU has no divide instruction.
+/// The quotient and the remainder. A GPU has no divide instruction, so the cases that need none come first.
+#[inline(always)]
+pub fn divide(dividend: u64, divisor: u64) -> (u64, u64) {
+    if dividend < divisor {
+        (0, dividend)
+    } else if divisor == 1 {
+        (dividend, 0)
+    } else {
+        (dividend / divisor, dividend % divisor)
+    }
+}
+
+/// Division by a number known before the launch, as one multiplication.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Divisor {

@@ -1,12 +1,17 @@
-//! Arrays whose indices do not fit in 32 bits. They need up to 20 GB of device memory, and are too slow for racecheck.
+//! Arrays that fill a GPU, or whose indices do not fit in 32 bits. They need up to 20 GB of device memory, and are too slow for racecheck.
 
+use crate::arrays::Cells;
 use crate::{Outcome, Test, tests};
 use rustencil::reference::{FilterReference, Grid, Reference, index_of};
 use rustencil::{Arithmetic, Array, DType, Device, Filter, Mode, Scalar, View, Weights, Window};
 use std::sync::{Arc, Mutex};
 
-pub const TESTS: &[Test] =
-    tests![more_than_four_billion_cells, more_than_two_billion_pixels, more_rows_and_planes_than_a_grid_has];
+pub const TESTS: &[Test] = tests![
+    more_than_four_billion_cells,
+    more_than_two_billion_pixels,
+    more_rows_and_planes_than_a_grid_has,
+    general_kernels_with_many_outputs_a_thread
+];
 
 /// One at a time, to bound the memory.
 static TURN: Mutex<()> = Mutex::new(());
@@ -99,6 +104,21 @@ fn more_rows_and_planes_than_a_grid_has(device: &Device) -> Outcome {
         let view = array.view().reshape(shape)?;
         let batched = [Filter::mean(3).axes(0), Filter::mean(3).axes(-1), Filter::median(3).axes([-2, -1])];
         filters(shape.len()).iter().chain(&batched).try_for_each(|filter| check(filter, view, |at| at))?;
+    }
+    Ok(())
+}
+
+/// On a GPU, the random cases are too small for a thread to get more than one.
+fn general_kernels_with_many_outputs_a_thread(device: &Device) -> Outcome {
+    let shapes = [&[5_000_011][..], &[2_003, 2_501], &[1_700_003, 3], &[131, 190, 201]];
+    for (shape, dtype) in shapes.into_iter().zip([DType::U32, DType::I16, DType::I64, DType::I32]) {
+        let values = (0..shape.iter().product()).map(|at| cell(at).into()).collect();
+        let cells = Cells { shape: shape.into(), dtype, values };
+        let (own, host) = (cells.upload(device)?, cells.upload(&Device::cpu())?);
+        for filter in filters(shape.len()) {
+            let result = |input: &Array| Cells::download(filter.apply(input)?.view());
+            result(&own)?.expect_same(&result(&host)?, &format!("the CPU's {filter:?} of {shape:?}"))?;
+        }
     }
     Ok(())
 }

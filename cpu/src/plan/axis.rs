@@ -7,6 +7,8 @@ use rustencil_gpu::args::AxisArgs;
 use rustencil_gpu::entry::AXIS;
 use rustencil_gpu::formula::{CHUNK, DIRECT_TOTALS, Split};
 use rustencil_gpu::layout::Axis;
+use rustencil_gpu::simt::WARP;
+use rustencil_gpu::tuning::{AXIS_GROUP, AXIS_JOBS};
 use std::ops::{Deref, DerefMut};
 
 /// A pass with a window along one of its axes.
@@ -85,16 +87,27 @@ fn general(pass: &Window, stage: Stage, limits: &Limits) -> Result<Launch> {
     let mut others = pass.axes.clone();
     let along = others.remove(pass.along);
     let lines = |axes: &[Axis]| axes.iter().map(|axis| axis.len as u64).product::<u64>();
-    let along_jobs = if stage == Stage::Scan { pass.split().chunks(along.len) } else { along.len } as u64;
+    let (len, inner_jobs) = (along.len as u64, lines(&others[..pass.along]));
+    // A warp's outputs lie side by side. Groups spread the cost of finding a line, as long as the GPU stays full.
+    let gap = u64::from(WARP).div_ceil(inner_jobs).next_power_of_two();
+    let enough = u64::from(limits.multiprocessors) * AXIS_JOBS;
+    let group = (len * lines(&others) / enough).min(len / gap).clamp(1, AXIS_GROUP);
+    let gap = if group == 1 { 1 } else { gap };
+    let along_jobs = match stage {
+        Stage::Scan => pass.split().chunks(along.len) as u64,
+        _ => len.div_ceil(gap * group) * gap,
+    };
     let args = AxisArgs {
         source: pass.source,
         sink: pass.sink,
         along,
         others: std::array::from_fn(|axis| others.get(axis).copied().unwrap_or_default()),
         other_count: others.len() as u32,
-        inner_jobs: lines(&others[..pass.along]),
+        inner_jobs,
         along_jobs,
         jobs: along_jobs * lines(&others),
+        group: group as u32,
+        gap: gap as u32,
         size: pass.size,
         step: if stage == Stage::Totals { pass.size } else { 1 },
         spacing: 1,

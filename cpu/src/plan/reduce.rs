@@ -30,6 +30,8 @@ pub(crate) fn reduction<A: Number>(mut source: Source, mut cells: usize, limits:
             inner_jobs: 1,
             along_jobs: lanes as u64,
             jobs: lanes as u64,
+            group: 1,
+            gap: 1,
             size: cells.div_ceil(lanes) as i64,
             step: 1,
             spacing: lanes as i64,

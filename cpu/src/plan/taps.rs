@@ -5,10 +5,10 @@ use super::{Footprint, Grid, Launch, Limits, Program, Slots};
 use crate::Result;
 use rustencil_gpu::args::{Run, TapsArgs};
 use rustencil_gpu::entry::TAPS;
-use rustencil_gpu::formula::Rank;
-use rustencil_gpu::layout::Axis;
+use rustencil_gpu::formula::{FEW_CELLS, Rank};
+use rustencil_gpu::layout::{Axis, Divisor};
 use rustencil_gpu::simt::WARP;
-use rustencil_gpu::tuning::TAPS_THREADS;
+use rustencil_gpu::tuning::{TAPS_BYTES, TAPS_OUTPUTS, TAPS_THREADS, TAPS_TILES};
 
 pub(super) fn launch(
     program: &mut Program,
@@ -32,14 +32,30 @@ pub(super) fn launch(
     };
 
     let sizes = arrange(&footprint.axes.iter().map(|axis| axis.1).collect::<Vec<_>>(), 1);
-    let tile = tile(std::array::from_fn(|i| axes[order[i]].len), sizes);
-    let extent: [u32; 3] = std::array::from_fn(|i| tile[i] + sizes[i] - 1);
-    let bytes = extent.iter().fold(pass.formula.fold_bytes() as u32, |bytes, &len| bytes.saturating_mul(len));
+    let lens: [i64; 3] = std::array::from_fn(|i| axes[order[i]].len);
+    let extent = |tile: [u32; 3]| [0, 1, 2].map(|i| tile[i] + sizes[i] - 1);
+    let bytes = |tile| extent(tile).into_iter().fold(pass.formula.fold_bytes() as u32, u32::saturating_mul);
+    let counts = |tile: [u32; 3]| [0, 1, 2].map(|i| (lens[i] as u64).div_ceil(tile[i].into()));
+    let tiles =
+        |tile| order[3..].iter().map(|&position| axes[position].len as u64).chain(counts(tile)).product::<u64>();
+    let tile = tile(lens, sizes, |tile| match tile.iter().product() {
+        ..=TAPS_THREADS => true,
+        outputs => {
+            outputs <= TAPS_OUTPUTS
+                && bytes(tile) <= TAPS_BYTES.min(limits.shared_bytes)
+                && tiles(tile) >= u64::from(TAPS_TILES * limits.multiprocessors)
+        }
+    });
+    let (bytes, tiles) = (bytes(tile), tiles(tile));
     let staged = bytes <= limits.shared_bytes;
-    let count = |(i, &position): (usize, &usize)| {
-        (axes[position].len as u64).div_ceil(tile.get(i).map_or(1, |&len| len.into()))
-    };
-    let tiles: u64 = order.iter().enumerate().map(count).product();
+    let extent = if staged { extent(tile) } else { [1; 3] };
+
+    let (mut few, mut offsets) = (0, [0; FEW_CELLS[1]]);
+    if staged && footprint.taps().nth(offsets.len()).is_none() {
+        for (offset, [a, b, c]) in offsets.iter_mut().zip(footprint.taps().map(|tap| arrange(&tap.0, 0))) {
+            (*offset, few) = (a + extent[0] * (b + extent[1] * c), few + 1);
+        }
+    }
 
     let direction = arrange(&[0, 0, 1][3 - spanned.len()..], 0);
     let mut runs: Vec<Run> = Vec::new();
@@ -62,15 +78,18 @@ pub(super) fn launch(
         rank: rank.unwrap_or_default(),
         axes: std::array::from_fn(|i| order.get(i).map_or(Axis::default(), |&position| axes[position])),
         axis_count: axes.len() as u32,
-        tile,
-        extent,
+        tile: tile.map(Divisor::new),
+        extent: extent.map(Divisor::new),
+        counts: counts(tile),
         tiles,
         staged,
         runs: runs.len() as u32,
         direction,
         centre: arrange(&footprint.centre, 0),
+        few,
+        offsets,
     };
-    let threads = tile.iter().product::<u32>().next_multiple_of(WARP);
+    let threads = tile.iter().product::<u32>().min(TAPS_THREADS).next_multiple_of(WARP);
     let grid = Grid {
         blocks: [tiles.min(limits.blocks.into()) as u32, 1],
         threads: [threads, 1],
@@ -82,18 +101,18 @@ pub(super) fn launch(
 }
 
 /// A warp's worth along the fastest axes, and then growth wherever it saves the most halo.
-fn tile(lens: [i64; 3], sizes: [u32; 3]) -> [u32; 3] {
+fn tile(lens: [i64; 3], sizes: [u32; 3], fits: impl Fn([u32; 3]) -> bool) -> [u32; 3] {
     let mut tile = [1; 3];
     loop {
         let cells: u32 = tile.iter().product();
-        let grown = |axis: usize| (2 * i64::from(tile[axis])).min(lens[axis]) as u32;
-        let can_grow = |&axis: &usize| grown(axis) > tile[axis] && cells / tile[axis] * grown(axis) <= TAPS_THREADS;
+        let grown = |axis: usize| [0, 1, 2].map(|i| (i64::from(tile[i]) << u8::from(i == axis)).min(lens[i]) as u32);
+        let can_grow = |&axis: &usize| grown(axis) != tile && fits(grown(axis));
         let halo_share =
             |&axis: &usize| if cells < WARP { 0 } else { u64::from(sizes[axis] - 1) * 256 / u64::from(tile[axis]) };
         // Of equals, `max_by_key` takes the last.
         let Some(axis) = (0..3).rev().filter(can_grow).max_by_key(halo_share) else {
             return tile;
         };
-        tile[axis] = grown(axis);
+        tile = grown(axis);
     }
 }

@@ -46,9 +46,12 @@ pub struct AxisArgs {
     pub other_count: u32,
     /// Jobs are numbered in the output's memory order: so many for the axes that are faster than the window's...
     pub inner_jobs: u64,
-    /// ...times so many along it: one per output, or in a scan one per chunk.
+    /// ...times so many along it: one per group, or in a scan one per chunk.
     pub along_jobs: u64,
     pub jobs: u64,
+    /// A group is this many outputs, each `gap` after the last. That is a power of two, and so many groups interleave.
+    pub group: u32,
+    pub gap: u32,
     pub size: i64,
     /// The distance between successive windows: 1, or a chunk when totals are taken.
     pub step: i64,

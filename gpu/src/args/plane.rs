@@ -1,6 +1,6 @@
 //! The arguments of kernels whose windows span more than one axis.
 
-use crate::formula::{Rank, Sink, Source};
+use crate::formula::{FEW_CELLS, Rank, Sink, Source};
 use crate::layout::{Axis, Divisor, MAX_AXES, ShortAxis};
 use crate::number::Bits;
 
@@ -14,9 +14,11 @@ pub struct TapsArgs {
     /// The tile's three axes, and then the others.
     pub axes: [Axis; MAX_AXES],
     pub axis_count: u32,
-    /// A tile's outputs, and its cells with the halo.
-    pub tile: [u32; 3],
-    pub extent: [u32; 3],
+    /// A tile's outputs, and if it is staged its cells with the halo.
+    pub tile: [Divisor; 3],
+    pub extent: [Divisor; 3],
+    /// The tiles along each of the three axes, and in all.
+    pub counts: [u64; 3],
     pub tiles: u64,
     /// The tile and its halo fit in shared memory. If not, every tap is fetched from global memory.
     pub staged: bool,
@@ -25,6 +27,9 @@ pub struct TapsArgs {
     pub direction: [u32; 3],
     /// Where in its window an output's own cell is.
     pub centre: [u32; 3],
+    /// The window's cells if it is staged and has few, and otherwise 0. Each has an offset in the staged tile.
+    pub few: u32,
+    pub offsets: [u32; FEW_CELLS[1]],
 }
 
 /// Adjacent cells of a footprint. Their weights, if there are any, follow one another in the weight buffer.

@@ -165,7 +165,9 @@ super::kernels! {
     }
     VOLUME: VolumeArgs, tuned = true {
         volume_sum_f32_f32_f32 = volume::run::<f32, Sum<f32>, f32, 4, 16, 18>;
+        volume_sum_f32_u8_u8 = volume::run::<u8, Sum<f32>, u8, 4, 16, 18>;
         volume_sum_f32_u8_f32 = volume::run::<u8, Sum<f32>, f32, 4, 16, 18>;
+        volume_sum_f32_u16_u16 = volume::run::<u16, Sum<f32>, u16, 4, 16, 18>;
         volume_sum_f32_u16_f32 = volume::run::<u16, Sum<f32>, f32, 4, 16, 18>;
         volume_sum_f64_f64_f64 = volume::run::<f64, Sum<f64>, f64, 2, 8, 10>;
     }

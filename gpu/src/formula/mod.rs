@@ -21,7 +21,7 @@ pub use max::Max;
 pub use network::{MOST_WIRES, Network, median_pair, sorted_row};
 pub use normalised::Normalised;
 pub use order::{CHUNK, DIRECT_CELLS, DIRECT_TOTALS, Split};
-pub use rank::{Keys, Rank};
+pub use rank::{FEW_CELLS, Keys, Rank};
 pub use round::{Losses, convert};
 pub use sink::{Outcome, Sink};
 pub use source::Source;

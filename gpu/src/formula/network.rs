@@ -52,12 +52,17 @@ impl Network {
     }
 }
 
+#[inline(always)]
+pub fn sorted<K: Number, const WIRES: usize>(keys: [K; WIRES]) -> [K; WIRES] {
+    const { &Network::new(WIRES, 1) }.apply(keys)
+}
+
 /// Up to 8 keys in order, padded with the highest.
 #[inline(always)]
 pub fn sorted_row<K: Number, const SIZE: usize>(keys: [K; SIZE]) -> [K; 8] {
     let mut wires = [K::HIGHEST; 8];
     wires[..SIZE].copy_from_slice(&keys);
-    const { &Network::new(8, 1) }.apply(wires)
+    sorted(wires)
 }
 
 /// Two sorted lists as one.

@@ -1,7 +1,10 @@
 //! Medians and percentiles, on the keys of [`Max`]: a cell that is left out sorts first, and a spoiling one last.
 
-use super::{Fold, Max, Outcome, Sink, round::divide_to_even};
+use super::{Fold, Max, Outcome, Sink, network::sorted, round::divide_to_even};
 use crate::number::Number;
+
+/// Windows of up to so many cells are sorted, each size by a network of its own: those of 3x3 and of 3x3x3.
+pub const FEW_CELLS: [usize; 2] = [9, 27];
 
 /// A window's keys, which can be visited any number of times.
 pub trait Keys<K> {
@@ -54,13 +57,29 @@ impl Rank {
         if keeps { Outcome::Number(own) } else { middle }
     }
 
-    /// Finds the result without storing or sorting anything, by bisecting the range of the keys.
+    /// The keys at [`Self::places`] and the cells that are present, unless none is or one spoils the window.
+    ///
+    /// A window with fewer cells than wires gives the rest as left out.
+    #[inline(always)]
+    pub fn sort<K: Number, const WIRES: usize>(&self, keys: [K; WIRES]) -> Option<([K; 2], u32)> {
+        let keys = sorted(keys);
+        let absent = keys.iter().map(|&key| u32::from(key == K::LOWEST)).sum::<u32>();
+        let (present, mut found) = (WIRES as u32 - absent, [K::LOWEST; 2]);
+        let places = self.places(present).map(|place| place + absent);
+        // Registers cannot be indexed.
+        for (wire, key) in keys.into_iter().enumerate() {
+            found = [0, 1].map(|i| if places[i] == wire as u32 { key } else { found[i] });
+        }
+        (present > 0 && keys[WIRES - 1] != K::HIGHEST).then_some((found, present))
+    }
+
+    /// As [`Self::sort`], without storing or sorting anything, by bisecting the range of the keys.
     ///
     /// Each pass moves an end of the range onto a key of the window. So there are about log2(cells) passes for
     /// ordinary data, and never more than a key has bits.
     #[inline(always)]
-    pub fn select<A: Number>(&self, keys: &impl Keys<A::Key>, centre: Max<A>, sink: &Sink) -> Outcome<A> {
-        let (lowest, highest) = (A::Key::LOWEST, A::Key::HIGHEST);
+    pub fn bisect<K: Number>(&self, keys: &impl Keys<K>) -> Option<([K; 2], u32)> {
+        let (lowest, highest) = (K::LOWEST, K::HIGHEST);
         let (mut absent, mut present, mut low, mut high) = (0u32, 0u32, highest, lowest);
         keys.each(
             #[inline(always)]
@@ -70,13 +89,13 @@ impl Rank {
             },
         );
         if high == highest || present == 0 {
-            return Outcome::Missing;
+            return None;
         }
         let [first, second] = self.places(present).map(|place| place + absent);
         // The key after the range, and how many lie up to the range's end.
         let (mut next, mut through) = (high, absent + present);
         while low < high {
-            let pivot = ((low.cast::<i128>() + high.cast::<i128>()) >> 1).cast::<A::Key>();
+            let pivot = ((low.cast::<i128>() + high.cast::<i128>()) >> 1).cast::<K>();
             let (mut count, mut below, mut above) = (0u32, lowest, highest);
             keys.each(
                 #[inline(always)]
@@ -87,6 +106,6 @@ impl Rank {
             );
             if count > first { (high, next, through) = (below, above, count) } else { low = above }
         }
-        self.outcome([low, if second < through { low } else { next }], present, centre, sink)
+        Some(([low, if second < through { low } else { next }], present))
     }
 }

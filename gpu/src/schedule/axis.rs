@@ -4,9 +4,10 @@ use super::{losses, typed};
 use crate::args::{AxisArgs, Buffers};
 use crate::boundary::Place;
 use crate::formula::{CHUNK, Fold, Losses};
-use crate::layout::Axis;
+use crate::layout::{Axis, divide};
 use crate::number::Number;
 use crate::simt::{Global, argument, thread};
+use crate::tuning::GENERAL_THREADS;
 use core::mem::offset_of;
 
 /// One job's line of the array, and its position on that line.
@@ -19,18 +20,26 @@ struct Job {
 impl Job {
     #[inline(always)]
     fn new(args: &AxisArgs, job: u64) -> Self {
-        let (inner, rest) = (job % args.inner_jobs, job / args.inner_jobs);
-        let mut found = Self { line: Place::At(0), output: 0, position: (rest % args.along_jobs) as i64 };
-        let mut line = inner + rest / args.along_jobs * args.inner_jobs;
+        let (rest, inner) = divide(job, args.inner_jobs);
+        let (outer, position) = divide(rest, args.along_jobs);
+        let mut found = Self { line: Place::At(0), output: 0, position: position as i64 };
+        let mut line = inner + outer * args.inner_jobs;
         for other in 0..args.other_count {
             // SAFETY: the plan filled in that many axes.
             let axis: Axis = unsafe { argument(args, offset_of!(AxisArgs, others), other) };
-            let index = (line % axis.len as u64) as i64;
-            line /= axis.len as u64;
-            found.line = found.line.and(axis.place(index));
-            found.output += index * axis.output_stride;
+            let (later, index) = divide(line, axis.len as u64);
+            found.line = found.line.and(axis.place(index as i64));
+            (line, found.output) = (later, found.output + index as i64 * axis.output_stride);
         }
         found
+    }
+
+    /// The offset of a window's first cell, if the input holds them all.
+    #[inline(always)]
+    fn inside(&self, args: &AxisArgs, start: i64) -> Option<i64> {
+        let (Axis { first, edge, input_stride, .. }, Place::At(line)) = (args.along, self.line) else { return None };
+        edge.held(first + start + (args.size - 1) * args.spacing).filter(|_| args.size <= u32::MAX.into())?;
+        Some(line + edge.held(first + start)? * input_stride)
     }
 
     /// The cell `index` places after the start of the line's first window.
@@ -41,26 +50,52 @@ impl Job {
     }
 }
 
-/// A thread merges one window from left to right, with weights if there are any.
+/// Merges one window from left to right, with weights if there are any.
+#[inline(always)]
+fn window<F: Fold>(buffers: &Buffers, args: &AxisArgs, job: &Job, start: i64) -> F {
+    let (mut fold, mut weights) = (F::EMPTY, Global::<F::Number>::at(buffers.weights));
+    let mut merge = |cell: F| {
+        // SAFETY: a weight buffer holds one weight per tap.
+        let weight = if buffers.weights == 0 { F::Number::ONE } else { unsafe { weights.read_constant() } };
+        let weighed = fold.weigh(cell, weight);
+        (fold, weights) = (if weight == F::Number::ZERO { fold } else { weighed }, weights.advance(1));
+    };
+    let Some(first) = job.inside(args, start) else {
+        (0..args.size).for_each(|tap| merge(job.cell(buffers, args, start + tap * args.spacing)));
+        return fold;
+    };
+    let mut left = args.size as u32;
+    let visit = |cell| {
+        merge(cell);
+        // Unrolled for each type, this loop would be most of the PTX.
+        left = thread::opaque(left - 1);
+        left != 0
+    };
+    // SAFETY: the input holds the window's first and last cells, and so those between.
+    unsafe { typed::each(buffers, &args.source, [first, args.spacing * args.along.input_stride], visit) };
+    fold
+}
+
+/// A thread works out a group of windows on one line.
 #[inline(always)]
 pub unsafe fn direct<F: Fold>(buffers: &Buffers, args: &AxisArgs) {
+    // It mostly waits for memory, so more warps are worth a few spills. Wide folds would spill much more.
+    if size_of::<F>() <= 8 {
+        thread::launch_bounds::<GENERAL_THREADS, 8>();
+    }
     let mut lost = Losses::default();
     thread::grid_stride(args.jobs, |job| {
-        let job = Job::new(args, job);
-        let mut fold = F::EMPTY;
-        for tap in 0..args.size {
-            let weight = match buffers.weights {
-                0 => F::Number::ONE,
-                // SAFETY: a weight buffer holds one weight per tap.
-                weights => unsafe { Global::at(weights).offset(tap).read_constant() },
-            };
-            if weight != F::Number::ZERO {
-                fold = fold.weigh(job.cell(buffers, args, job.position * args.step + tap * args.spacing), weight);
-            }
+        let (job, gap) = (Job::new(args, job), i64::from(args.gap));
+        let lane = job.position & (gap - 1);
+        let mut position = (job.position - lane) * i64::from(args.group) + lane;
+        let end = args.along.len.min(position + gap * i64::from(args.group));
+        while position < end {
+            let fold: F = window(buffers, args, &job, position * args.step);
+            let offset = job.output + position * args.along.output_stride;
+            // SAFETY: each output cell is in one job's group.
+            unsafe { typed::store(buffers, &args.sink, offset, fold, &mut lost) };
+            position += gap;
         }
-        let offset = job.output + job.position * args.along.output_stride;
-        // SAFETY: each job is one output cell.
-        unsafe { typed::store(buffers, &args.sink, offset, fold, &mut lost) };
     });
     // SAFETY: no thread has returned.
     unsafe { losses::report(buffers, lost) };

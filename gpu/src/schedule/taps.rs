@@ -1,13 +1,13 @@
 //! The general window over several axes: any footprint, layout and type.
 //!
-//! A block stages a tile and its halo in shared memory, and each thread visits its own window there. A window too
+//! A block stages a tile and its halo in shared memory, and each thread visits its own windows there. A window too
 //! large for that is read from global memory.
 
 use super::{losses, typed};
 use crate::args::{Buffers, Run, TapsArgs};
 use crate::boundary::Place;
-use crate::formula::{Fold, Keys, Losses, Max, Outcome};
-use crate::layout::Axis;
+use crate::formula::{FEW_CELLS, Fold, Keys, Losses, Max, Outcome};
+use crate::layout::{Axis, Divisor, divide};
 use crate::number::Number;
 use crate::simt::{Global, Shared, argument, thread};
 use crate::tuning::TAPS_THREADS;
@@ -26,8 +26,15 @@ struct Window<'a, F> {
 }
 
 #[inline(always)]
-fn split(index: u32, lens: [u32; 3]) -> [u32; 3] {
-    [index % lens[0], index / lens[0] % lens[1], index / lens[0] / lens[1]]
+fn split(index: u32, lens: &[Divisor; 3]) -> [u32; 3] {
+    let (rest, first) = lens[0].split(index);
+    let (third, second) = lens[1].split(rest);
+    [first, second, third]
+}
+
+#[inline(always)]
+fn cells(lens: &[Divisor; 3]) -> u32 {
+    lens[0].value * lens[1].value * lens[2].value
 }
 
 #[inline(always)]
@@ -44,20 +51,28 @@ impl<F: Fold> Window<'_, F> {
 
     /// A cell of the tile or its halo, from global memory.
     #[inline(always)]
-    fn fetch(&self, mut at: [u32; 3]) -> F {
-        let (mut place, mut start) = (self.place, self.start);
-        // A rolled loop keeps this to one copy of the edge rules.
-        for axis in 0..thread::opaque(3) {
-            place = place.and(self.axis(axis).place(start[0] + i64::from(at[0])));
-            (start, at) = ([start[1], start[2], 0], [at[1], at[2], 0]);
+    fn fetch(&self, at: [u32; 3]) -> F {
+        let mut at = [0, 1, 2].map(|axis| self.start[axis] + i64::from(at[axis]));
+        let held = [0, 1, 2].map(|index| {
+            let axis = &self.args.axes[index];
+            axis.edge.held(axis.first + at[index]).map(|cell| cell * axis.input_stride)
+        });
+        let mut place = self.place;
+        if let [Some(a), Some(b), Some(c)] = held {
+            place = place.and(Place::At(a + b + c));
+        } else {
+            // A rolled loop keeps this to one copy of the edge rules.
+            for axis in 0..thread::opaque(3) {
+                (place, at) = (place.and(self.axis(axis).place(at[0])), [at[1], at[2], 0]);
+            }
         }
-        // SAFETY: `place` gives only offsets that the input holds.
+        // SAFETY: `held` and `place` give only offsets that the input holds.
         unsafe { typed::load(self.buffers, &self.args.source, place) }
     }
 
     #[inline(always)]
     fn offset(&self, at: [u32; 3]) -> u32 {
-        at[0] + self.args.extent[0] * (at[1] + self.args.extent[1] * at[2])
+        at[0] + self.args.extent[0].value * (at[1] + self.args.extent[1].value * at[2])
     }
 
     #[inline(always)]
@@ -87,6 +102,21 @@ impl<F: Fold> Window<'_, F> {
     }
 }
 
+impl<A: Number> Window<'_, Max<A>> {
+    /// The keys of a window of few cells.
+    #[inline(always)]
+    fn wires<const WIRES: usize>(&self) -> [A::Key; WIRES] {
+        let (corner, mut keys) = (self.tile.offset(self.offset(self.own)), [Max::<A>::EMPTY.0; WIRES]);
+        for (wire, key) in keys.iter_mut().enumerate() {
+            if wire < self.args.few as usize {
+                // SAFETY: the offset leads to a cell of the staged tile, which nothing writes until the next barrier.
+                *key = unsafe { corner.offset(self.args.offsets[wire]).read() }.0;
+            }
+        }
+        keys
+    }
+}
+
 impl<A: Number> Keys<A::Key> for Window<'_, Max<A>> {
     #[inline(always)]
     fn each(&self, mut visit: impl FnMut(A::Key)) {
@@ -97,6 +127,11 @@ impl<A: Number> Keys<A::Key> for Window<'_, Max<A>> {
 /// Merges each window's cells, with weights if there are any.
 #[inline(always)]
 pub unsafe fn fold<F: Fold>(buffers: &Buffers, args: &TapsArgs) {
+    if size_of::<F>() <= 8 {
+        thread::launch_bounds::<TAPS_THREADS, 4>();
+    } else {
+        thread::launch_bounds::<TAPS_THREADS, 2>();
+    }
     let formula = |window: &Window<F>| {
         let (mut fold, mut weights) = (F::EMPTY, Global::<F::Number>::at(buffers.weights));
         window.each_cell(|cell| {
@@ -117,10 +152,17 @@ pub unsafe fn fold<F: Fold>(buffers: &Buffers, args: &TapsArgs) {
 /// Picks each window's median or percentile.
 #[inline(always)]
 pub unsafe fn rank<A: Number>(buffers: &Buffers, args: &TapsArgs) {
+    thread::launch_bounds::<TAPS_THREADS, 3>();
     let formula = |window: &Window<Max<A>>| {
         let mut centre = Max::EMPTY;
         window.each_in(Run { start: args.centre, len: args.rank.outliers.into() }, |cell| centre = cell);
-        args.rank.select(window, centre, &args.sink)
+        let found = match args.few as usize {
+            few @ 1.. if few <= FEW_CELLS[0] => args.rank.sort(window.wires::<{ FEW_CELLS[0] }>()),
+            // So many keys of 128 bits would not fit in the registers.
+            1.. if size_of::<A>() <= 8 => args.rank.sort(window.wires::<{ FEW_CELLS[1] }>()),
+            _ => args.rank.bisect(window),
+        };
+        found.map_or(Outcome::Missing, |(keys, present)| args.rank.outcome(keys, present, centre, &args.sink))
     };
     // SAFETY: the contract is this module's.
     unsafe { run(buffers, args, formula) }
@@ -128,39 +170,41 @@ pub unsafe fn rank<A: Number>(buffers: &Buffers, args: &TapsArgs) {
 
 #[inline(always)]
 unsafe fn run<F: Fold>(buffers: &Buffers, args: &TapsArgs, formula: impl Fn(&Window<F>) -> Outcome<F::Number>) {
-    thread::launch_bounds::<TAPS_THREADS, 2>();
-    let own = split(thread::thread_idx_x(), args.tile);
     let mut lost = Losses::default();
     let mut tile = u64::from(thread::block_idx_x());
     while tile < args.tiles {
-        let mut window = Window { buffers, args, place: Place::At(0), start: [0; 3], own, tile: Shared::dynamic() };
-        let (mut rest, mut output, mut inside) = (tile, 0, own[2] < args.tile[2]);
-        for index in 0..3 {
-            let (axis, len) = (&args.axes[index], u64::from(args.tile[index]));
-            let count = (axis.len as u64).div_ceil(len);
-            (window.start[index], rest) = ((rest % count * len) as i64, rest / count);
-            let position = window.start[index] + i64::from(own[index]);
-            (output, inside) = (output + position * axis.output_stride, inside && position < axis.len);
+        let mut window =
+            Window { buffers, args, place: Place::At(0), start: [0; 3], own: [0; 3], tile: Shared::dynamic() };
+        let (mut rest, mut corner, mut lens) = (tile, 0, [0; 3]);
+        for (index, len) in lens.iter_mut().enumerate() {
+            let (axis, most) = (&args.axes[index], i64::from(args.tile[index].value));
+            let (later, own) = divide(rest, args.counts[index]);
+            let start = own as i64 * most;
+            (rest, window.start[index], *len) = (later, start, most.min(axis.len - start) as u32);
+            corner += start * axis.output_stride;
         }
         for index in 3..args.axis_count {
             let axis = window.axis(index);
-            let position = (rest % axis.len as u64) as i64;
-            rest /= axis.len as u64;
-            (window.place, output) = (window.place.and(axis.place(position)), output + position * axis.output_stride);
+            let (later, position) = divide(rest, axis.len as u64);
+            window.place = window.place.and(axis.place(position as i64));
+            (rest, corner) = (later, corner + position as i64 * axis.output_stride);
         }
         // SAFETY: the whole block takes the same tiles. Each staged cell has one writer, and each output one thread.
         unsafe {
             if args.staged {
                 thread::sync_threads(); // Slower threads may still be reading the previous tile.
-                let cells = args.extent[0] * args.extent[1] * args.extent[2];
-                thread::block_stride(cells, |cell| {
-                    window.tile.offset(cell).write(window.fetch(split(cell, args.extent)))
+                thread::block_stride(cells(&args.extent), |cell| {
+                    window.tile.offset(cell).write(window.fetch(split(cell, &args.extent)))
                 });
                 thread::sync_threads(); // Neighbours are about to read what this thread wrote.
             }
-            if inside {
-                typed::store_outcome(buffers, &args.sink, output, formula(&window), &mut lost);
-            }
+            thread::block_stride(cells(&args.tile), |cell| {
+                window.own = split(cell, &args.tile);
+                if (0..3).all(|axis| window.own[axis] < lens[axis]) {
+                    let [a, b, c] = [0, 1, 2].map(|axis| i64::from(window.own[axis]) * args.axes[axis].output_stride);
+                    typed::store_outcome(buffers, &args.sink, corner + a + b + c, formula(&window), &mut lost);
+                }
+            });
         }
         tile += u64::from(thread::grid_dim_x());
     }

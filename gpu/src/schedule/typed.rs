@@ -7,6 +7,14 @@ use crate::number::Number;
 use crate::simt::Global;
 use crate::with_dtype;
 
+/// Whether a plan ever reads cells of `T` with the accumulator `A`. Saying so halves the code.
+const fn feeds<T: Number, A: Number>() -> bool {
+    match T::IS_FLOAT {
+        true => A::IS_FLOAT && size_of::<T>() <= size_of::<A>(),
+        false => size_of::<T>() <= 2 || size_of::<A>() > 4,
+    }
+}
+
 /// # Safety
 /// An offset in `place` is a cell of the input.
 #[inline(always)]
@@ -16,17 +24,42 @@ pub unsafe fn load<F: Fold>(buffers: &Buffers, source: &Source, place: Place) ->
         Place::Constant => return source.constant(),
         Place::LeftOut => return F::EMPTY,
     };
-    // SAFETY: the caller vouches for the offset, and a filter never writes its input.
+    let mut found = F::EMPTY;
+    // SAFETY: passed on to the caller.
+    unsafe {
+        each(buffers, source, [offset, 0], |cell| {
+            found = cell;
+            false
+        })
+    };
+    found
+}
+
+/// Visits cells from the offset `first` on, for as long as `visit` asks for another. Their type is looked up only once.
+///
+/// # Safety
+/// They are cells of the input.
+#[inline(always)]
+pub unsafe fn each<F: Fold>(
+    buffers: &Buffers,
+    source: &Source,
+    [first, stride]: [i64; 2],
+    mut visit: impl FnMut(F) -> bool,
+) {
+    #[inline(always)]
+    unsafe fn walk<T: Copy>(mut cell: Global<T>, stride: i64, mut visit: impl FnMut(T) -> bool) {
+        // SAFETY: the caller vouches for the cells, and a filter never writes its input.
+        while visit(unsafe { cell.read_constant() }) {
+            cell = cell.advance(stride);
+        }
+    }
+    // SAFETY: passed on to the caller.
     unsafe {
         if source.folds {
-            return Global::<F>::at(buffers.input).offset(offset).read_constant();
+            return walk(Global::at(buffers.input).offset(first), stride, visit);
         }
-        with_dtype!(source.dtype, T => {
-            // No plan sums floats as integers; saying so halves the code.
-            if T::IS_FLOAT && !F::Number::IS_FLOAT {
-                return F::EMPTY;
-            }
-            source.lift(Global::<T>::at(buffers.input).offset(offset).read_constant())
+        with_dtype!(source.dtype, T => if const { feeds::<T, F::Number>() } {
+            walk(Global::<T>::at(buffers.input).offset(first), stride, |cell| visit(source.lift(cell)))
         })
     }
 }

@@ -19,7 +19,12 @@ pub unsafe fn run<T: Number, F: Fold, U: Number, const L: usize, const ROWS: usi
     args: &VolumeArgs,
 ) {
     const { assert!(ROWS == VOLUME_VECTORS * L && SPAN == ROWS + 2) };
-    thread::launch_bounds::<DENSE_THREADS, 3>();
+    // Rounding to integers takes a few registers more than three blocks would leave.
+    if U::IS_FLOAT {
+        thread::launch_bounds::<DENSE_THREADS, 3>();
+    } else {
+        thread::launch_bounds::<DENSE_THREADS, 2>();
+    }
     let (tile, pitch) = (Tile::of_block(buffers, &args.plane), args.plane.pitch);
     let (column, place) = tile.column(thread::thread_idx_x());
     let planes = tile.len[2] + 2;

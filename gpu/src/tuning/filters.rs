@@ -2,6 +2,9 @@
 
 /// Threads in a block of a general kernel.
 pub const GENERAL_THREADS: u32 = 128;
+/// Along one axis, its thread takes up to this many outputs, while that leaves so many jobs for a multiprocessor.
+pub const AXIS_GROUP: u64 = 8;
+pub const AXIS_JOBS: u64 = 2048;
 
 /// The most threads in a block of the element-wise kernel.
 pub const ROW_THREADS: u32 = 256;
@@ -41,8 +44,13 @@ pub const fn line_lanes(cell_bytes: usize) -> usize {
 pub const LESSON_RADIUS: u32 = 3;
 pub const LESSON_THREADS: u32 = 32;
 
-/// The most threads in a block of the general kernel for footprints. Each owns one output of a tile.
+/// The most threads in a block of the general kernel for footprints.
 pub const TAPS_THREADS: u32 = 256;
+/// Its tile grows past one output a thread, which spreads the cost of finding the tile and of its halo. It stops at
+/// this many outputs, or bytes of shared memory, or when fewer than this many tiles are left for a multiprocessor.
+pub const TAPS_OUTPUTS: u32 = 2048;
+pub const TAPS_BYTES: u32 = 28 << 10;
+pub const TAPS_TILES: u32 = 16;
 
 /// Below this many columns, an image leaves most of a block idle and the general kernels are faster.
 pub const NARROWEST_PLANE: i64 = 24;

@@ -64,6 +64,8 @@ super::kernels! {
         line_direct_sum_f32_u8_f32 = line_direct::run::<u8, Sum<f32>, Sum<f32>, f32, 4>;
         line_direct_sum_f32_u16_u16 = line_direct::run::<u16, Sum<f32>, Sum<f32>, u16, 4>;
         line_direct_sum_f32_u16_f32 = line_direct::run::<u16, Sum<f32>, Sum<f32>, f32, 4>;
+        line_direct_sum_f64_u32_u32 = line_direct::run::<u32, Sum<f64>, Sum<f64>, u32, 4>;
+        line_direct_sum_f64_i32_i32 = line_direct::run::<i32, Sum<f64>, Sum<f64>, i32, 4>;
         line_scan_sum_f32_f32_f32 = line_scan::scan::<f32, Sum<f32>, f32, 4>;
         line_scan_sum_f64_f64_f64 = line_scan::scan::<f64, Sum<f64>, f64, 2>;
         line_scan_counted_sum_f32_f32_f32 = line_scan::scan::<f32, Counted<Sum<f32>>, f32, 4>;

@@ -109,7 +109,7 @@ class CuPy(Kind):
         return device, memory.ptr, size, memory
 
     def to_host(self, array: Array) -> NDArray[Any]:
-        """Through pinned memory where that is simple, since `get` takes nearly twice as long for a few cells."""
+        """Through pinned memory where that is simple, which for a few cells is some microseconds sooner than `get`."""
         cuda, size = self.module.cuda, array.nbytes
         stream = cuda.get_current_stream()
         is_plain = size and array.flags.c_contiguous and array.data.device_id == cuda.runtime.getDevice()

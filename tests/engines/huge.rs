@@ -1,4 +1,5 @@
-//! Arrays that fill a GPU, or whose indices do not fit in 32 bits. They need up to 20 GB of device memory, and are too slow for racecheck.
+//! Arrays that fill a GPU, or whose indices do not fit in 32 bits. They need up to 20 GB of device memory, and
+//! are too slow for racecheck.
 
 use crate::arrays::Cells;
 use crate::{Outcome, Test, tests};

@@ -1,6 +1,6 @@
 """Runs a filter on an array. A call that was made before finds its filter and its plan ready."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -51,24 +51,37 @@ def apply(build: Build, values: Array, output: Array | DType, *options: Option) 
     if kind.is_lazy:
         return apply_lazily(build, values, output, *options)
     source = kind.adopt(values)
-    device = kind.device(source)
-    if output is None or is_type(output):
-        target = kind.adopt(kind.empty(source.shape, source.dtype if output is None else output, device))
-        return run(build, options, kind, device, source, target)
+    device, fills = kind.device(source), not (output is None or is_type(output))
+    if fills:
+        check_output(kind, source, output)
+    dtype = output.dtype if fills else source.dtype if output is None else output
+    target = output if fills and kind.can_lend(output) else fresh(kind, source, dtype, device)
+    stream, lent_source, lent_target = kind.stream(device)[0], kind.lend(source), kind.lend(target)
+    # This comes last. Reading an option from a GPU waits for the stream, which then idles until our launch.
+    if not PLAIN.issuperset(map(type, options)):
+        options = tuple([option if type(option) in PLAIN else frozen(option) for option in options])
+    native = cached(build, source.ndim, *options)
+    try:
+        native.run(lent_source, lent_target, stream, kind.waits, kind.workspace, device)
+    except _native.Overlap:
+        target = fresh(kind, source, dtype, device)
+        native.run(lent_source, kind.lend(target), stream, kind.waits, kind.workspace, device)
+    if fills and target is not output:
+        output[...] = target
+    return output if fills else target
+
+
+def check_output(kind: Kind, source: Array, output: Array) -> None:
     if not is_array(output):
         raise TypeError(f"an output of type {type(output).__name__} cannot be filled; assign the result to it")
     if kind_of(output).name != kind.name:
         raise TypeError(f"the input is of {kind.name}, and the output of {kind_of(output).name}")
     if tuple(output.shape) != tuple(source.shape):
         raise ValueError(f"the output has shape {tuple(output.shape)}, and the input {tuple(source.shape)}")
-    if kind.can_lend(output):
-        try:
-            return run(build, options, kind, device, source, output)
-        except _native.Overlap:
-            pass
-    target = kind.adopt(kind.empty(source.shape, output.dtype, device))
-    output[...] = run(build, options, kind, device, source, target)
-    return output
+
+
+def fresh(kind: Kind, source: Array, dtype: DType, device: Device) -> Array:
+    return kind.adopt(kind.empty(source.shape, dtype, device))
 
 
 def apply_lazily(build: Build, values: Array, output: Array | DType, *options: Option) -> Array:
@@ -87,12 +100,3 @@ def restored(_rank: int, *fields: Option) -> Request:
 def apply_request(dtype: DType, request: Request, values: Array) -> Array:
     """A native filter cannot be pickled, so each of Dask's workers makes its own from the request."""
     return apply(restored, values, dtype, *request)
-
-
-def run(build: Build, options: Sequence[Option], kind: Kind, device: Device, source: Array, target: Array) -> Array:
-    stream, lent_source, lent_target = kind.stream(device)[0], kind.lend(source), kind.lend(target)
-    # This comes last. Reading an option from a GPU waits for the stream, which then idles until our launch.
-    if not PLAIN.issuperset(map(type, options)):
-        options = [option if type(option) in PLAIN else frozen(option) for option in options]
-    cached(build, source.ndim, *options).run(lent_source, lent_target, stream, kind.waits, kind.workspace, device)
-    return target

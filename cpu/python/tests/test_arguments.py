@@ -140,3 +140,16 @@ def test_the_command_is_the_program():
     assert subprocess.check_output([*command, "3"], input="x\n3\n6\n", text=True) == "x,x_mean\n3,4.0\n6,5.0\n"
     assert subprocess.run(command, capture_output=True, check=False).returncode == 2
     assert (Path(ndimage.__file__).parent / "py.typed").exists()
+
+
+def test_a_call_in_place_reads_its_weights_once():
+    reads = []
+
+    class Weights:
+        def __array__(self, dtype=None, copy=None):
+            reads.append(1)
+            return np.array([1.0, 0.0])
+
+    values = np.arange(1.0, 4.0)
+    assert ndimage.correlate1d(values, Weights(), output=values) is values
+    assert (values.tolist(), len(reads)) == ([1, 1, 2], 1)

@@ -38,7 +38,9 @@ def jobs(image: Any) -> dict[str, Job]:  # noqa: ANN401
         "black_tophat": lambda module, _: module.black_tophat(image, 9),
         "morphological_gradient": lambda module, _: module.morphological_gradient(image, 5),
         "morphological_laplace": lambda module, _: module.morphological_laplace(image, 5),
-        "grey_erosion, not flat": lambda module, own: module.grey_erosion(image, structure=own.asarray(dome)),
+        "grey_erosion, not flat": lambda module, own: module.grey_erosion(
+            image, footprint=own.ones(dome.shape, bool), structure=own.asarray(dome)
+        ),
         "prewitt": lambda module, _: module.prewitt(image),
         "gaussian_laplace": lambda module, _: module.gaussian_laplace(image, 2),
         "gaussian_gradient_magnitude": lambda module, _: module.gaussian_gradient_magnitude(image, 2),

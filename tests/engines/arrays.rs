@@ -143,6 +143,12 @@ pub fn placement() -> impl Strategy<Value = Placement> {
     ]
 }
 
+impl Placement {
+    pub fn without_gaps(self) -> Self {
+        Self { offset: self.offset, gaps: vec![0], steps: vec![1], rotation: 0 }
+    }
+}
+
 /// An array inside a larger buffer.
 pub struct Placed {
     buffer: Array,

@@ -10,10 +10,13 @@ use rustencil::{DType, Device, Filter, Limits, Mode, Scalar, Window};
 
 pub const TESTS: &[Test] = tests![
     small_ranks,
+    square_medians,
     large_ranks,
     long_ranks,
     extremes,
     masks_as_bits,
+    masks_as_bytes,
+    extremes_with_heights,
     ranks_of_ordered_and_equal_cells,
     the_largest_windows,
     a_rank_with_no_workspace_is_the_same,
@@ -52,6 +55,13 @@ fn small() -> impl Strategy<Value = FilterCase> {
     requests::of(select(RANKS), select(OUTLINES), among_others(geometry))
 }
 
+/// Some are large enough for a tile that crosses no edge.
+fn square() -> impl Strategy<Value = FilterCase> {
+    let geometry = (4..80usize, 24..300usize, select(&[3, 5, 7][..]))
+        .prop_map(|(rows, columns, side)| (vec![rows, columns], vec![(0, side), (1, side)]));
+    requests::of(select(RANKS), Just(Outline::Box), among_others(geometry))
+}
+
 fn large() -> impl Strategy<Value = FilterCase> {
     let geometry = prop_oneof![
         spanned(&[[1..3000, 50..3000]]),
@@ -71,9 +81,29 @@ fn extreme() -> impl Strategy<Value = FilterCase> {
         2 => spanned(&[[1..80, 2..40], [24..150, 2..40]]),
         1 => spanned(&[[1..70, 40..140], [24..50, 40..140]]),
         2 => spanned(&[[1..10, 2..12], [1..40, 2..12], [24..40, 2..12]]),
+        1 => spanned(&[[3..10, 2..4], [3..40, 2..5], [24..40, 2..4]]),
     ];
     let outlines = select(&[Outline::Ellipsoid, Outline::Ellipsoid, Outline::Mask][..]);
     requests::of(select(&[Kind::Min, Kind::Max][..]), outlines, among_others(geometry))
+}
+
+fn small_mask() -> impl Strategy<Value = FilterCase> {
+    let geometry = prop_oneof![
+        spanned(&[[1..12, 2..7], [200..700, 2..7]]),
+        spanned(&[[1..5, 2..4], [1..6, 2..4], [200..260, 2..4]]),
+    ];
+    let outlines = select(&[Outline::Ellipsoid, Outline::Mask][..]);
+    let extremes = requests::of(select(&[Kind::Min, Kind::Max][..]), outlines, among_others(geometry));
+    extremes.prop_map(|case| case.of_mask().plain())
+}
+
+fn with_heights() -> impl Strategy<Value = FilterCase> {
+    let geometry = prop_oneof![
+        spanned(&[[1..300, 1..40]]),
+        spanned(&[[1..50, 1..20], [1..150, 1..20]]),
+        spanned(&[[1..8, 1..5], [1..20, 1..5], [1..40, 1..5]]),
+    ];
+    requests::of(Just(Kind::Raised), Just(Outline::Mask), among_others(geometry))
 }
 
 /// Cases for the kernels that requests of ordinary sizes do not reach. The arrays are tiny, since the windows are vast.
@@ -81,7 +111,8 @@ pub fn rare() -> impl Strategy<Value = FilterCase> {
     let (sorted, bisected) =
         (spanned(&[[1..9, 82..92], [1..9, 82..92]]), spanned(&[[1..3, 230..232], [1..3, 230..232]]));
     let vast = requests::of(select(RANKS), Just(Outline::Box), prop_oneof![sorted, bisected]);
-    prop_oneof![vast, long(), extreme().prop_map(FilterCase::of_mask)]
+    let masks = prop_oneof![extreme().prop_map(FilterCase::of_mask), small_mask()];
+    prop_oneof![vast, long(), masks, with_heights(), square(), extreme().prop_map(FilterCase::plain)]
 }
 
 fn run(cases: u32, strategy: impl Strategy<Value = FilterCase>, device: &Device) -> Outcome {
@@ -90,6 +121,10 @@ fn run(cases: u32, strategy: impl Strategy<Value = FilterCase>, device: &Device)
 
 fn small_ranks(device: &Device) -> Outcome {
     run(150, small(), device)
+}
+
+fn square_medians(device: &Device) -> Outcome {
+    run(200, square(), device)
 }
 
 fn large_ranks(device: &Device) -> Outcome {
@@ -106,6 +141,14 @@ fn extremes(device: &Device) -> Outcome {
 
 fn masks_as_bits(device: &Device) -> Outcome {
     run(40, extreme().prop_map(FilterCase::of_mask), device)
+}
+
+fn masks_as_bytes(device: &Device) -> Outcome {
+    run(200, small_mask(), device)
+}
+
+fn extremes_with_heights(device: &Device) -> Outcome {
+    run(100, with_heights(), device)
 }
 
 /// Compares a filter with the CPU engine, and returns the names of its kernels.

@@ -101,7 +101,7 @@ static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(||
     ];
     let drawn = (0..100_000).map(|_| any.new_tree(&mut runner).unwrap().current());
     let (mut rare_runner, rare) = (self::runner(0, 1), footprints::rare());
-    let drawn = drawn.chain((0..1000).map(|_| Arc::new(rare.new_tree(&mut rare_runner).unwrap().current()) as _));
+    let drawn = drawn.chain((0..2000).map(|_| Arc::new(rare.new_tree(&mut rare_runner).unwrap().current()) as _));
     let mut cases: HashMap<_, Vec<_>> = HashMap::new();
     for case in drawn {
         let mut kernels = case.kernels(&device);

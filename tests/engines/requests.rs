@@ -11,6 +11,7 @@ pub enum Kind {
     Mean,
     Min,
     Max,
+    Raised,
     Var,
     Std,
     Median,
@@ -34,8 +35,8 @@ impl Kind {
         matches!(self, Open | Close | Tophat)
     }
 
-    fn is_derivative(self) -> bool {
-        matches!(self, Derivative | Sobel | Laplace)
+    fn needs_whole_windows(self) -> bool {
+        matches!(self, Raised | Derivative | Sobel | Laplace)
     }
 }
 
@@ -201,6 +202,15 @@ impl FilterCase {
         self
     }
 
+    /// The same with a result of the same type, in arrays that have no gaps, and no cell left out.
+    pub fn plain(mut self) -> Self {
+        (self.options.dtype, self.options.min_count, self.options.trailing) = (None, None, false);
+        for span in self.spans.iter_mut().filter(|span| matches!(span.mode, Mode::Shrink | Mode::Valid)) {
+            span.mode = Mode::Constant;
+        }
+        Self { placements: self.placements.map(Placement::without_gaps), ..self }
+    }
+
     fn window_cells(&self) -> usize {
         self.spans.iter().map(|span| span.size).product()
     }
@@ -238,7 +248,7 @@ impl FilterCase {
         let is_box = self.outline == Outline::Box && matches!(self.kind, Sum | Mean | Min | Max | Var | Std | Open);
         self.spans.truncate(if is_box || matches!(self.kind, Gaussian | Derivative) { MOST_AXES } else { 3 });
         let (kind, options) = (self.kind, &mut self.options);
-        if kind.is_derivative() {
+        if kind.needs_whole_windows() {
             options.nan = Nan::Propagate;
         }
         options.trailing &= !kind.is_morphology();
@@ -251,7 +261,7 @@ impl FilterCase {
         for span in &mut self.spans {
             let refused = match span.mode {
                 Mode::Reflect | Mode::Mirror | Mode::Wrap => options.trailing,
-                Mode::Shrink => kind.is_derivative(),
+                Mode::Shrink => kind.needs_whole_windows(),
                 mode => mode == Mode::Valid && kind.is_morphology(),
             };
             span.mode = if refused { Mode::Nearest } else { span.mode };
@@ -271,7 +281,7 @@ impl FilterCase {
         let (sizes, options, mut rng) = (self.each(|span| span.size), &self.options, arrays::rng(self.seed));
         let holes = if rng.random() { 0.0 } else { 0.3 };
         let weights: Vec<f64> = match (self.kind, self.outline) {
-            (Correlate | Convolve, _) | (_, Outline::Mask) if !matches!(self.kind, Gaussian | Derivative) => {
+            (Raised | Correlate | Convolve, _) | (_, Outline::Mask) if !matches!(self.kind, Gaussian | Derivative) => {
                 let sure = rng.random_range(0..self.window_cells());
                 (0..self.window_cells())
                     .map(|i| if i != sure && rng.random_bool(holes) { 0.0 } else { rng.random_range(-1.0..2.0) })
@@ -297,6 +307,13 @@ impl FilterCase {
             Mean => Filter::mean(window()),
             Min => Filter::min(window()),
             Max => Filter::max(window()),
+            Raised => {
+                let height = |weight: f64| if weight == 0.0 { f64::NAN } else { 0.3 * (4.0 * weight).round() };
+                Filter::raised_extreme(
+                    Weights::new(Vec::from_iter(weights.into_iter().map(height)), &sizes),
+                    rng.random(),
+                )
+            }
             Var => Filter::var(window(), rng.random_range(0..cells.min(3))),
             Std => Filter::std(window(), rng.random_range(0..cells.min(3))),
             Median => Filter::median(window()),

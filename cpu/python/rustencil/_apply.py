@@ -14,7 +14,7 @@ from ._context import Context, Rules
 from ._errors import ArgumentError, warn
 from ._evaluate import delivered, evaluate, output_type
 from ._jobs import Job, cached
-from ._kinds import IN_MEMORY, Array
+from ._kinds import IN_MEMORY, Array, is_compiling, opaque
 from ._options import PLAIN, frozen, real_parts, thawed
 from ._run import fresh, launch
 from ._steps import first_cells
@@ -44,6 +44,8 @@ def apply(
     build: Build, values: Array, output: Array | DType, keywords: Mapping[str, Option], *options: Option
 ) -> Array:
     """The commonest calls take the shortest way. `apply_to` would give the same result."""
+    if is_compiling():
+        return opaque(apply)(build, values, output, keywords, *options)
     kind, cval = IN_MEMORY.get(type(values)), options[2]
     # The cache would take -0.0 for 0.0, unless it is frozen.
     if kind is None or keywords or (type(cval) is float and not cval and math.copysign(1.0, cval) < 0):

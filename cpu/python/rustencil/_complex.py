@@ -25,6 +25,7 @@ Filter = Callable[[Build, Sequence[Option], Array, str], Array]
 LINEAR = (linear.weighted, linear.slope, linear.laplace, linear.gaussian_laplace, _requests.gaussian)
 # These are linear if their kind is a sum or a mean.
 STATISTICS = (_requests.statistic, _requests.along, own_typed_statistic)
+MOST_AXES = 8
 
 
 def filtered(
@@ -46,13 +47,27 @@ def filtered(
     kind, part_type = kind_of(values), COMPLEX[dtype]
     parts = [(values.real, cval.real), (values.imag, cval.imag)] if is_complex else [(values, cval)]
 
+    # The parts can be two channels of one array, if they have the same edge and the window leaves a last axis out.
+    are_alike = is_complex and cval.real == cval.imag and build is not linear.slope and 0 < values.ndim < MOST_AXES
+    pairs = kind.as_pairs(values) if are_alike else None
+
+    def by_pairs(build: Build, *own: Option) -> Array:
+        options = chosen_axes(axes, values.ndim), mode, cval.real, *own
+        return kind.from_pairs(real_filter(build, options, pairs, part_type))
+
     def by_parts(build: Build, *own: Option) -> list[Array]:
+        if pairs is not None:
+            both = by_pairs(build, *own)
+            return [both.real, both.imag]
         return [real_filter(build, (axes, mode, edge, *own), part, part_type) for part, edge in parts]
+
+    def whole(build: Build, *own: Option) -> Array:
+        return kind.complex(*by_parts(build, *own)) if pairs is None else by_pairs(build, *own)
 
     with kind.current(kind.device(values)):
         if build is linear.gradient_magnitude:
             places = range(len(chosen_axes(axes, values.ndim)))
-            slopes = [kind.complex(*by_parts(linear.derivative, place, 1, *own)) for place in places]
+            slopes = [whole(linear.derivative, place, 1, *own) for place in places]
             result = reduce(add, [slope * slope for slope in slopes]) ** 0.5 if slopes else values + 0
         elif has_complex_weights:
             weights = np.conj(own[0]) if own[1] == "correlate" else own[0]
@@ -60,7 +75,7 @@ def filtered(
             sums = (real[0] - imaginary[1], real[1] + imaginary[0]) if is_complex else (real[0], imaginary[0])
             result = kind.complex(*sums)
         else:
-            result = kind.complex(*by_parts(build, *own))
+            result = whole(build, *own)
     return delivered(result, output)
 
 

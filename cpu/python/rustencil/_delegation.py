@@ -9,7 +9,7 @@ import numpy as np
 from ._arguments import Option
 from ._chain import Chain
 from ._errors import required
-from ._kinds import NUMPY, Array, CuPy, is_array, kind_of
+from ._kinds import NUMPY, Array, CuPy, is_array, is_compiling, kind_of, opaque
 from ._run import check_is_array
 from ._types import is_type, type_name
 from ._wrappers import bare, numbered, release, wrapper_of
@@ -22,6 +22,8 @@ FILLED = frozenset(["output", "distances", "indices"])
 
 def delegate(name: str, arguments: Sequence[Option], keywords: Mapping[str, Option], keeps_labels: bool) -> Option:
     """No array moves to the host. `keeps_labels` says that a result lies on the grid of the function's input."""
+    if is_compiling():
+        return opaque(delegate)(name, arguments, keywords, keeps_labels)
     given = [*arguments, *keywords.values()]
     cells = [bare(value) if wrapper_of(value) else value for value in given]
     if any(type(value) is Chain for value in cells):

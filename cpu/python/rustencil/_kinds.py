@@ -78,6 +78,13 @@ class Kind:
         result.imag = imaginary
         return result
 
+    def as_pairs(self, array: Array) -> Array | None:
+        """A view of complex cells, with a last axis for their two parts, if the library can make one."""
+        return array[..., None].view(array.real.dtype) if array.flags.c_contiguous and array.size else None
+
+    def from_pairs(self, pairs: Array) -> Array:
+        return pairs.view(np.promote_types(pairs.dtype, np.complex64))[..., 0]
+
     def current(self, device: Device) -> AbstractContextManager[object]:
         """Within it, the library's own copies run on the device."""
         return nullcontext()
@@ -216,6 +223,12 @@ class PyTorch(Kind):
     def complex(self, real: Array, imaginary: Array) -> Array:
         return self.module.complex(real, imaginary)
 
+    def as_pairs(self, array: Array) -> Array | None:
+        return self.module.view_as_real(array.resolve_conj()) if array.numel() else None
+
+    def from_pairs(self, pairs: Array) -> Array:
+        return self.module.view_as_complex(pairs)
+
     def stream(self, device: Device) -> tuple[int, object]:
         return self.module.cuda.current_stream(device).cuda_stream if device.type == "cuda" else 0, None
 
@@ -262,6 +275,9 @@ class Jax(Kind):
     def complex(self, real: Array, imaginary: Array) -> Array:
         return self.module.lax.complex(real, imaginary)
 
+    def as_pairs(self, array: Array) -> Array | None:
+        return None
+
     def lend(self, array: Array) -> object:
         return array.__dlpack__(stream=self.stream(self.device(array))[0] or None)
 
@@ -304,6 +320,9 @@ class Dask(Kind):
     def complex(self, real: Array, imaginary: Array) -> Array:
         return self.module.map_blocks(NUMPY.complex, real, imaginary, meta=NUMPY.complex(real._meta, imaginary._meta))
 
+    def as_pairs(self, array: Array) -> Array | None:
+        return None
+
     def to_host(self, array: Array) -> NDArray[Any]:
         values = array.compute()
         return kind_of(values).to_host(values)
@@ -329,6 +348,17 @@ def kind_of(values: object) -> Kind:
             found = KINDS.setdefault(type(values), kind(sys.modules[library]))
             return found if found.is_lazy else IN_MEMORY.setdefault(type(values), found)
     return NUMPY
+
+
+def is_compiling() -> bool:
+    """Whether `torch.compile` is reading the caller's code. It cannot read ours, so a call must then go through `opaque`."""
+    return "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling()
+
+
+def opaque(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, for `torch.compile` to call as it is, between two graphs."""
+    disabled: Callable[..., Any] = sys.modules["torch"].compiler.disable(function)
+    return disabled
 
 
 def is_array(value: object) -> bool:

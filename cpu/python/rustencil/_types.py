@@ -69,6 +69,11 @@ def is_integral(name: str) -> bool:
     return name in CODES and CODES[name][0] != "f"
 
 
+SIGNS_OF_AN_ARRAY = ("shape", "__dlpack__", "__cuda_array_interface__")
+
+
 def is_type(output: object) -> bool:
     """NumPy would take any array with a dtype, such as Zarr's or xarray's, for that type, and leave it unwritten."""
-    return isinstance(output, type | np.dtype | str) or not (hasattr(output, "shape") or isinstance(output, list))
+    if isinstance(output, type | np.dtype | str):
+        return True
+    return not (isinstance(output, list) or any(hasattr(output, name) for name in SIGNS_OF_AN_ARRAY))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ._arguments import Option
 from ._errors import ArgumentError, AxisError, required
-from ._kinds import KINDS, NUMPY, Array, Shape, kind_of
+from ._kinds import KINDS, NUMPY, Array, Shape, is_compiling, kind_of, opaque
 from ._types import DType
 
 # DLPack's numbers for CUDA's device memory and its managed memory.
@@ -170,6 +170,8 @@ def unwrapped(
 
     `first_cells` is given the arrays' ranks afterwards, if the result is smaller. A mask comes last, and wraps nothing.
     """
+    if is_compiling():
+        return opaque(unwrapped)(compute, arrays, output, axes, first_cells, has_mask)
     wrapped = [(wrapper, array) for array in arrays if (wrapper := wrapper_of(array))]
     fills = (outer := wrapper_of(output)) is not None and outer.lends_cells
     if not wrapped and not fills:

@@ -136,8 +136,7 @@ impl Chain {
             if inputs.iter().any(|input| input.shared_bytes(&output.view()) > 0) {
                 return Ok(false);
             }
-            let device = gpu.map_or_else(|| Ok(host.clone()), devices::gpu)?;
-            match Tiles::new(&device).apply_chain_into(&chain, &inputs, output) {
+            match gpu.map_or_else(|| Ok(Tiles::new(host)), devices::tiles)?.apply_chain_into(&chain, &inputs, output) {
                 // As in `run`, NaN has become 0.
                 Ok(_) | Err(Error::NanInIntegers { .. }) => Ok(true),
                 Err(error) => Err(error),

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rustencil::{Device, Error, Interrupt, Result};
+use rustencil::{Device, Error, Interrupt, Result, Tiles};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
@@ -26,6 +26,18 @@ pub fn gpu(ordinal: u32) -> Result<Device> {
         return Ok(device.clone());
     }
     Ok(gpus.entry(ordinal).or_insert(Device::cuda(ordinal)?).clone())
+}
+
+/// It keeps a GPU's pinned buffers from call to call.
+pub fn tiles(ordinal: u32) -> Result<Tiles> {
+    static TILES: Mutex<BTreeMap<u32, Tiles>> = Mutex::new(BTreeMap::new());
+    let device = gpu(ordinal)?;
+    Ok(TILES
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .entry(ordinal)
+        .or_insert_with(|| Tiles::new(&device))
+        .clone())
 }
 
 /// This process's threads. A child of `fork` has none of its parent's, and would wait for ever on Rayon's global pool.

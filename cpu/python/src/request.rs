@@ -68,6 +68,8 @@ impl Request {
         let filter = match &*self.kind {
             "min" => Filter::min(window()),
             "max" => Filter::max(window()),
+            "raised_min" => Filter::raised_extreme(weights(), true),
+            "raised_max" => Filter::raised_extreme(weights(), false),
             "median" => Filter::median(window()),
             "percentile" => Filter::percentile(window(), number),
             "open" => Filter::open(window()),

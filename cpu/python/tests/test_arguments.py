@@ -194,7 +194,7 @@ def test_what_is_not_supported_raises(call, error, cause):
 
 
 def test_other_threads_run_meanwhile():
-    worker = threading.Thread(target=ndimage.median_filter, args=(np.random.default_rng(3).random((300, 300)), 25))
+    worker = threading.Thread(target=ndimage.median_filter, args=(np.random.default_rng(3).random((1500, 1500)), 25))
     ticks = [time.perf_counter()]
     worker.start()
     while worker.is_alive():

@@ -251,11 +251,12 @@ def test_autograd_knows_that_an_output_was_overwritten(torch_device, overwrite):
 def test_delegated_functions_fill_tensors_and_take_their_types(torch_device):
     torch, device = torch_device
     cells = torch.arange(4.0, device=device)
-    output, distances = torch.zeros_like(cells).half(), torch.zeros_like(cells).double()
+    output, distances = torch.zeros_like(cells).half(), torch.zeros((2, 4), dtype=torch.float64, device=device)
     assert ndimage.shift(cells, 1, output, order=0) is output and output.tolist() == [0, 0, 1, 2]
     assert ndimage.shift(cells, 1, torch.float64).dtype == torch.float64
-    ndimage.distance_transform_edt(cells, distances=distances)
-    assert distances.tolist() == [0, 1, 2, 3] and distances._version > 0
+    # CuPy has it only for images and volumes.
+    ndimage.distance_transform_edt(cells.repeat(2, 1), distances=distances)
+    assert distances.tolist() == [[0, 1, 2, 3]] * 2 and distances._version > 0
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -270,6 +271,11 @@ def test_torch_tracing_is_refused_and_compiling_is_right(torch_device):
     for trace in (lambda: torch.jit.trace(model, cells)), (lambda: make_fx(model)(cells)):
         with pytest.raises(TypeError, match="cannot be traced"):
             trace()
-    compiled = torch.compile(model, backend="eager")
-    for values in cells, -cells:
-        assert torch.equal(compiled(values), model(values))
+
+    def segmentation(cells):
+        return ndimage.label(ndimage.binary_opening(abs(Chain.input())(cells) > 0.3))[0] + 1
+
+    for function in model, segmentation:
+        compiled = torch.compile(function, backend="eager")
+        for values in cells, -cells / 2:
+            assert torch.equal(compiled(values), function(values))

@@ -7,6 +7,8 @@ use crate::{DType, Scalar};
 #[derive(Clone, Debug)]
 pub(crate) enum Kind {
     Window(Statistic, Window),
+    /// The greatest of the cells plus their heights, or with `Statistic::Min` the least of the cells less theirs.
+    Raised(Statistic, Weights),
     Correlate(Weights),
     Gaussian {
         sigma: PerAxis<f64>,
@@ -79,7 +81,7 @@ impl Kind {
             Self::Window(Statistic::Median | Statistic::Outliers(_) | Statistic::Percentile(_), _) => false,
             Self::Window(_, window) | Self::Morphology(_, window) => window.outline == Outline::Box,
             Self::Gaussian { .. } | Self::Gaussians(..) | Self::Savgol { .. } | Self::Threshold(_) => true,
-            Self::Correlate(_) | Self::Slope(..) | Self::Laplace => false,
+            Self::Raised(..) | Self::Correlate(_) | Self::Slope(..) | Self::Laplace => false,
         }
     }
 
@@ -94,7 +96,7 @@ impl Kind {
                     DType::U64
                 }
             }
-            Self::Window(Statistic::Variance(..), _) | Self::Correlate(_) => float_for(input),
+            Self::Window(Statistic::Variance(..), _) | Self::Raised(..) | Self::Correlate(_) => float_for(input),
             _ if self.is_derivative() => float_for(input),
             _ => input,
         }
@@ -124,6 +126,13 @@ impl Filter {
     /// The greatest cell of each window.
     pub fn max(window: impl Into<Window>) -> Self {
         Self::statistic(Statistic::Max, window)
+    }
+
+    /// The greatest of each window's cells plus their heights, or with `is_min` the least of the cells less theirs. A height
+    /// of NaN is outside the window. It is for the interfaces that follow SciPy, and changes with any release.
+    #[doc(hidden)]
+    pub fn raised_extreme(heights: impl Into<Weights>, is_min: bool) -> Self {
+        Self::new(Kind::Raised(if is_min { Statistic::Min } else { Statistic::Max }, heights.into()))
     }
 
     /// The squared distances from each window's mean, summed and divided by the number of cells less `ddof`.

@@ -26,7 +26,8 @@ pub(super) fn choose(kind: &Kind, geometry: &Geometry) -> Result<(Method, u64)> 
     let inside = |weights: &[f64]| weights.iter().filter(|&&weight| weight != 0.0).count() as u64;
 
     let rank = rank(kind)?;
-    let one_axis = axes.len() == 1 && rank.is_none();
+    let heights = if let Kind::Raised(_, heights) = kind { Some(&heights.values) } else { None };
+    let one_axis = axes.len() == 1 && rank.is_none() && heights.is_none();
     if one_axis || (rank.is_none() && !matches!(stencil, Stencil::Dense(_))) {
         let weights = |axis| match stencil {
             Stencil::Box => None,
@@ -46,13 +47,15 @@ pub(super) fn choose(kind: &Kind, geometry: &Geometry) -> Result<(Method, u64)> 
         window_axes.iter().rev().take_while(|&&later| later != axis).map(|&later| sizes[later] as usize).product()
     };
     let strides: Vec<usize> = axes.iter().map(|axis| stride(axis.0)).collect();
-    let weights = tabulate(&axes.iter().map(|axis| axis.1).collect::<Vec<_>>(), |index| match stencil {
-        Stencil::Dense(weights) => weights[index.iter().zip(&strides).map(|(i, stride)| i * stride).sum::<usize>()],
-        _ => 1.0,
-    })?;
-    let cells = inside(&weights);
-    let footprint =
-        Footprint { centre: axes.iter().map(|axis| geometry.centre[axis.0] as usize).collect(), axes, weights };
+    let reordered = |values: Option<&Vec<f64>>| {
+        tabulate(&axes.iter().map(|axis| axis.1).collect::<Vec<_>>(), |index| {
+            values.map_or(1.0, |values| values[index.iter().zip(&strides).map(|(i, stride)| i * stride).sum::<usize>()])
+        })
+    };
+    let weights = reordered(if let Stencil::Dense(weights) = stencil { Some(weights) } else { None })?;
+    let heights = if heights.is_some() { reordered(heights)? } else { Vec::new() };
+    let (cells, centre) = (inside(&weights), axes.iter().map(|axis| geometry.centre[axis.0] as usize).collect());
+    let footprint = Footprint { axes, weights, heights, centre };
     Ok((if let Some(rank) = rank { Method::Rank(footprint, rank) } else { Method::Taps(footprint) }, cells))
 }
 

@@ -24,7 +24,7 @@ pub(super) fn job(filter: &Filter, geometry: Geometry, input: &Layout, output: &
     let is_nodata = filter.nodata.is_some_and(|nodata| nodata.is_same(filter.cval));
     source.cval_is_missing = constant && (is_nodata || filter.cval.cast::<f64>().is_nan());
     source.omit = filter.nan == Nan::Omit;
-    source.reverse = statistic == Some(Statistic::Min);
+    source.reverse = matches!(kind, Kind::Window(Statistic::Min, _) | Kind::Raised(Statistic::Min, _));
     let cval = if constant && !source.cval_is_missing { filter.cval } else { Scalar::Int(0) };
     // Rounding keeps the order, so an edge that is only compared can be rounded first, and integers stay exact.
     let picks = matches!(statistic, Some(Statistic::Min | Statistic::Max | Statistic::Percentile(_)));
@@ -33,9 +33,13 @@ pub(super) fn job(filter: &Filter, geometry: Geometry, input: &Layout, output: &
         _ => cval,
     };
     ensure!(
-        !(kind.is_derivative() && (shrinks || source.omit)),
+        !((kind.is_derivative() || matches!(kind, Kind::Raised(..))) && (shrinks || source.omit)),
         "{} cannot leave cells out, so it refuses {}",
-        if matches!(kind, Kind::Savgol { .. }) { "savgol" } else { "a derivative" },
+        match kind {
+            Kind::Savgol { .. } => "savgol",
+            Kind::Raised(..) => "a structure that is not flat",
+            _ => "a derivative",
+        },
         if shrinks {
             "mode shrink, which is also the default for a trailing window; choose a mode such as nearest or valid"
         } else {
@@ -49,14 +53,16 @@ pub(super) fn job(filter: &Filter, geometry: Geometry, input: &Layout, output: &
     let (fold, counted) = match (kind, statistic) {
         (_, Some(Statistic::Variance(..))) => (FoldKind::Spread, false),
         (Kind::Threshold(_), _) | (_, Some(Statistic::Min | Statistic::Max)) => (FoldKind::Max, gaps && min_count > 1),
+        (Kind::Raised(..), _) => (FoldKind::Raised, false),
         _ if ranks => (FoldKind::Max, false),
         (Kind::Gaussian { .. }, _) if gaps && !kind.is_derivative() => (FoldKind::Normalised, min_count > 1),
         _ => (FoldKind::Sum, gaps),
     };
-    let lists = match &geometry.stencil {
-        Stencil::Box => Vec::new(),
-        Stencil::Separable(lists) => lists.iter().flatten().collect(),
-        Stencil::Dense(weights) => vec![weights],
+    let lists = match (kind, &geometry.stencil) {
+        (Kind::Raised(_, heights), _) => vec![&heights.values],
+        (_, Stencil::Box) => Vec::new(),
+        (_, Stencil::Separable(lists)) => lists.iter().flatten().collect(),
+        (_, Stencil::Dense(weights)) => vec![weights],
     };
     let exact =
         !dtype.is_float() && (fold == FoldKind::Max || matches!(statistic, Some(Statistic::Sum | Statistic::Mean)));
@@ -127,7 +133,7 @@ pub(super) fn job(filter: &Filter, geometry: Geometry, input: &Layout, output: &
 
 /// Whether f32 holds the number to its full precision. If not, a tiny weight would count as none.
 fn survives_f32(value: f64) -> bool {
-    (value as f32).is_normal() || f64::from(value as f32) == value
+    (value as f32).is_normal() || value.is_nan() || f64::from(value as f32) == value
 }
 
 /// The greatest magnitude of a cell.

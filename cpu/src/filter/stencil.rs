@@ -1,7 +1,7 @@
 //! A filter's window as sizes and weights, in the order of the request's axes.
 
 use super::limit::{cells, check_box, check_sides, check_window};
-use super::{Align, Filter, Kind, Outline, PerAxis, Window, savgol};
+use super::{Align, Filter, Kind, Outline, PerAxis, Weights, Window, savgol};
 use crate::Result;
 use crate::engine::host;
 use crate::error::{ensure, invalid};
@@ -43,7 +43,7 @@ fn check_size(filter: &Filter, axes: usize, radii: Option<&[usize]>) -> Result<(
             // The footprint's own check has better words for that.
             Err(_) => Ok(()),
         },
-        Kind::Correlate(weights) => check_window(&weights.shape, "give fewer weights"),
+        Kind::Raised(_, weights) | Kind::Correlate(weights) => check_window(&weights.shape, "give fewer weights"),
         Kind::Savgol { size, .. } => check_sides(&each("size", size, axes)?, "choose a smaller size"),
         Kind::Gaussian { sigma, .. } | Kind::Gaussians(_, sigma) => {
             let side = |(axis, sigma): (usize, f64)| {
@@ -115,6 +115,11 @@ impl Stencil {
                     ensure!(weight.is_finite(), "weight {index} is {weight}; weights must be finite");
                 }
                 (weights.shape.clone(), Self::Dense(listed(weights.values.iter().copied())?))
+            }
+            Kind::Raised(_, Weights { values, shape }) => {
+                check_shape("heights", values.len(), shape, axes.len())?;
+                ensure!(values.iter().any(|height| !height.is_nan()), "the structure is empty");
+                (shape.clone(), Self::Dense(listed(values.iter().map(|height| f64::from(!height.is_nan())))?))
             }
             Kind::Gaussian { sigma, order } => gaussians(sigma, order)?,
             Kind::Gaussians(_, sigma) => gaussians(sigma, &blur)?,

@@ -42,7 +42,7 @@ pub(super) struct Cuboids<'a> {
     /// The window's axes and the fastest others, up to three, and then the rest.
     pub axes: Vec<Axis>,
     /// The three, if their edge rules are that simple.
-    short: Option<[ShortAxis; 3]>,
+    pub short: Option<[ShortAxis; 3]>,
     footprint: &'a Footprint,
     /// Which of the footprint's axes each of the three is.
     spanned: [Option<usize>; 3],

@@ -2,7 +2,7 @@
 
 use super::cuboids::Cuboids;
 use super::pass::Pass;
-use super::{Fit, FoldKind, Footprint, Launch, Limits, Program, masks, plane, ranks, runs, taps};
+use super::{Fit, FoldKind, Footprint, Launch, Limits, Program, mask_bytes, masks, plane, ranks, runs, taps};
 use crate::Result;
 use rustencil_gpu::entry::RUNS;
 use rustencil_gpu::formula::Rank;
@@ -37,11 +37,20 @@ fn extreme(
     limits: &Limits,
 ) -> Fit<Vec<Launch>> {
     let pass = pass.with_narrowest_keys();
-    let is_small = footprint.axes.len() == 2 && footprint.taps().nth(DENSE_EXTREME_CELLS).is_none();
-    if is_small && let Ok(launch) = plane::dense(program, &pass, footprint, limits) {
+    let cuboids = Cuboids::new(&pass, footprint);
+    if pass.is_mask
+        && let Ok(launch) = mask_bytes::launch(&cuboids, limits)
+    {
         return Ok(vec![launch]);
     }
-    let cuboids = Cuboids::new(&pass, footprint);
+    let small = match (footprint.taps().nth(DENSE_EXTREME_CELLS), footprint.axes.len()) {
+        (None, 2) => plane::dense(program, &pass, footprint, limits).ok(),
+        (None, 3) if !pass.is_mask => plane::volume(&pass, footprint, limits).ok(),
+        _ => None,
+    };
+    if let Some(launch) = small {
+        return Ok(vec![launch]);
+    }
     if spare
         && pass.is_mask
         && let Ok(launches) = program.attempt(|program| masks::launches(program, &cuboids, limits))

@@ -55,6 +55,7 @@ pub(crate) enum FoldKind {
     Sum,
     Normalised,
     Max,
+    Raised,
     Spread,
 }
 
@@ -79,6 +80,7 @@ macro_rules! with_fold {
             (Max, F32, false) Max<f32>, (Max, F64, false) Max<f64>,
             (Max, I32, false) Max<i32>, (Max, I64, false) Max<i64>, (Max, I128, false) Max<i128>,
             (Max, I128, true) Counted<Max<i128>>, (Max, _, true) Counted<Max<f64>>,
+            (Raised, F32, _) Raised<f32>, (Raised, _, _) Raised<f64>,
             (Spread, _, _) Spread)
     };
     (@ $formula:expr, $F:ident, $body:expr, $(($kind:ident, $accumulator:pat, $counted:pat) $fold:ty),*) => {{

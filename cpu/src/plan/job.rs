@@ -70,19 +70,26 @@ pub(crate) struct Footprint {
     /// The window's axes and sizes, in the order of the taps, slowest first: planes, columns, rows.
     pub axes: Vec<(usize, usize)>,
     pub weights: Vec<f64>,
+    /// What the fold takes in place of each weight, unless this is empty.
+    pub heights: Vec<f64>,
     /// On each of those axes, where the output's own cell is.
     pub centre: Vec<usize>,
 }
 
 impl Footprint {
-    /// Each cell that is inside: its offset along each axis, and its weight.
+    /// What the fold takes with each cell.
+    pub fn factors(&self) -> &[f64] {
+        if self.heights.is_empty() { &self.weights } else { &self.heights }
+    }
+
+    /// Each cell that is inside: its offset along each axis, and its factor.
     pub fn taps(&self) -> impl Iterator<Item = ([usize; 3], f64)> {
-        self.weights.iter().enumerate().filter(|tap| *tap.1 != 0.0).map(|(mut position, &weight)| {
-            let mut offsets = [0; 3];
+        self.weights.iter().enumerate().filter(|tap| *tap.1 != 0.0).map(|(mut position, _)| {
+            let (mut offsets, factor) = ([0; 3], self.factors()[position]);
             for (offset, &(_, size)) in offsets.iter_mut().zip(&self.axes).rev() {
                 (*offset, position) = (position % size, position / size);
             }
-            (offsets, weight)
+            (offsets, factor)
         })
     }
 }

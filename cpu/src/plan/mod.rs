@@ -12,6 +12,7 @@ mod images;
 mod job;
 mod layouts;
 mod line;
+mod mask_bytes;
 mod masks;
 mod pass;
 mod passes;

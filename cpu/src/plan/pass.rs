@@ -1,11 +1,12 @@
 //! One trip through memory: from one buffer to another, with the axes in memory order.
 
-use super::{Accumulator, FilterJob, Fit, FoldKind, Formula, Program, Slot, Slots, require};
-use crate::{DType, Result};
+use super::{Accumulator, FilterJob, Fit, FoldKind, Formula, Program, Slot, Slots, require, with_accumulator};
+use crate::{DType, Mode, Result};
 use rustencil_gpu::args::Settings;
 use rustencil_gpu::boundary::Edge;
 use rustencil_gpu::formula::{Sink, Source};
 use rustencil_gpu::layout::Axis;
+use rustencil_gpu::number::Number;
 use rustencil_gpu::tuning::MOST_CHANNELS;
 
 /// Where a filter's input and output are: the caller's arrays, or copies in other layouts.
@@ -30,6 +31,8 @@ pub(super) struct Pass {
     picks_cells: bool,
     /// And every cell is 0 or 1.
     pub is_mask: bool,
+    /// A window of an extreme or a rank can lack cells.
+    pub lacks: bool,
 }
 
 impl Pass {
@@ -53,7 +56,9 @@ impl Pass {
         // A cell could not say that its window was empty.
         let picks_cells = job.formula.fold == FoldKind::Max && job.cval_is_cell && !job.sink.marks;
         let is_mask = picks_cells && job.is_mask && job.formula.accumulator == Accumulator::I32;
-        Self { formula: job.formula, source: job.source, sink: job.sink, slots, axes, order, picks_cells, is_mask }
+        let FilterJob { formula, source, sink, .. } = *job;
+        let lacks = sink.marks && (source.omit || job.axes.iter().any(|axis| axis.edge.mode == Mode::Shrink));
+        Self { formula, source, sink, slots, axes, order, picks_cells, is_mask, lacks }
     }
 
     /// For work that only compares cells. Their keys then need no room for marks or sums.
@@ -64,6 +69,11 @@ impl Pass {
             (_, accumulator) => accumulator,
         };
         Self { formula: Formula { accumulator, ..self.formula }, ..self.clone() }
+    }
+
+    /// The fewest cells that give a result.
+    pub fn least_cells(&self) -> u32 {
+        with_accumulator!(self.formula.accumulator, A => self.sink.min_count.get::<A>().cast::<u32>()).max(1)
     }
 
     /// Where one of the window's axes is in this pass.

@@ -18,11 +18,12 @@ pub(super) fn dense(program: &mut Program, pass: &Pass, footprint: &Footprint, l
     let (mut stretches, mut padded) = (Vec::new(), Vec::new());
     for (column, weights) in footprint.weights.chunks(rows).enumerate() {
         for (row, weights) in (0..).step_by(DENSE_TAPS).zip(weights.chunks(DENSE_TAPS)) {
+            let factors = &footprint.factors()[column * rows + row..][..weights.len()];
             let offset = column % columns * planes.channels as usize * tiles.pitch as usize + row;
             let offset = u16::try_from(offset / planes.lanes() as usize).map_err(|_| Limits::TOO_LARGE)?;
             let mask = (0..16).zip(weights).map(|(tap, &weight)| u16::from(weight != 0.0) << tap).sum();
             stretches.push(Stretch { mask, offset });
-            padded.extend((1..=DENSE_TAPS).map(|tap| weights.get(tap % DENSE_TAPS).copied().unwrap_or(0.0)));
+            padded.extend((1..=DENSE_TAPS).map(|tap| factors.get(tap % DENSE_TAPS).copied().unwrap_or(0.0)));
         }
     }
     let is_shared = stretches.iter().all(|stretch| stretch.mask == stretches[0].mask);
@@ -40,7 +41,7 @@ pub(super) fn dense(program: &mut Program, pass: &Pass, footprint: &Footprint, l
     Ok(Launch::new(kernel, grid, slots, args).with(settings))
 }
 
-/// Square medians of 3, 5 and 7 cells a side, if they lack no cell and have narrow keys.
+/// Square medians of 3, 5 and 7 cells a side, if their keys have a kernel.
 pub(super) fn median(pass: &Pass, footprint: &Footprint, rank: Rank, limits: &Limits) -> Option<Launch> {
     let family = match footprint.axes[..] {
         [(_, 3), (_, 3)] => &MEDIAN3,
@@ -49,12 +50,19 @@ pub(super) fn median(pass: &Pass, footprint: &Footprint, rank: Rank, limits: &Li
         _ => return None,
     };
     let cells = footprint.weights.len() as u32;
-    if footprint.weights.contains(&0.0) || rank.places(cells) != [cells / 2; 2] || rank.outliers || pass.sink.marks {
+    if footprint.weights.contains(&0.0) || rank.places(cells) != [cells / 2; 2] || (pass.lacks && !rank.median) {
+        return None;
+    }
+    // The kernel compares a median with its window's middle cell.
+    if rank.outliers && footprint.centre != [footprint.axes[0].1 / 2; 2] {
         return None;
     }
     let (kernel, planes) = (pass.formula.kernel(family).ok()?, Planes::of_footprint(pass, footprint).ok()?);
-    let (args, grid) = planes.args(&planes.staged(limits).ok()?, limits).ok()?;
-    Some(Launch::new(kernel, grid, pass.slots, args).with(planes.staged_settings()))
+    let (plane, grid) = planes.args(&planes.staged(limits).ok()?, limits).ok()?;
+    let args = MedianArgs { plane, rank, most_absent: cells - pass.least_cells() };
+    let blocks = median_blocks(footprint.axes[0].1 * pass.formula.fold_bytes(), !pass.lacks && !rank.outliers);
+    let settings = Settings { lacks: Some(pass.lacks), outliers: Some(rank.outliers), ..planes.staged_settings() };
+    Some(Launch::new(kernel, grid, pass.slots, args).with(settings.bounded(DENSE_THREADS, blocks)))
 }
 
 pub(super) fn volume(pass: &Pass, footprint: &Footprint, limits: &Limits) -> Fit<Launch> {

@@ -54,7 +54,8 @@ pub(super) fn launches(program: &mut Program, pass: &RankPass, limits: &Limits) 
     let settings = Settings {
         shared_wires: Some(pair.shared.len() as u32),
         own_wires: Some(pair.own[0].len() as u32),
-        place: Some(if cuboids.sink.marks { 0 } else { pass.args.places[0] }),
+        lacks: Some(pass.pass.lacks),
+        place: Some(if pass.pass.lacks { 0 } else { pass.args.places[0] }),
         ..pass.settings(cuboids.settings(&cutting)).bounded(NETWORK_THREADS, network_blocks(window_cells * key_bytes))
     };
     let places = program.constant(bytemuck::cast_slice(&Vec::from_iter(pass.places())));

@@ -20,14 +20,9 @@ impl RankPass<'_> {
         Settings { two_places: Some(self.two_places), outliers: Some(self.args.rank.outliers), ..others }
     }
 
-    /// The fewest cells that give a result.
-    pub fn least_cells(&self) -> u32 {
-        with_accumulator!(self.pass.formula.accumulator, A => self.pass.sink.min_count.get::<A>().cast::<u32>()).max(1)
-    }
-
     /// The table that [`RankArgs`] describes. It is empty if no cell can be left out.
     pub fn places(&self) -> impl Iterator<Item = u32> {
-        let (RankArgs { rank, cells, .. }, sink, least) = (self.args, self.pass.sink, self.least_cells());
+        let (RankArgs { rank, cells, .. }, sink, least) = (self.args, self.pass.sink, self.pass.least_cells());
         (0..if sink.marks { cells + 1 } else { 0 }).map(move |absent| {
             let [first, second] = rank.places(cells - absent);
             if cells - absent < least { NO_PLACE } else { (absent + first) | (second - first) << 16 }

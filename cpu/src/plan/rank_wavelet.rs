@@ -42,7 +42,7 @@ pub(super) fn launches(program: &mut Program, pass: &RankPass, limits: &Limits) 
     };
     let of_keys = Formula { accumulator, ..formula };
     let level_kernels = [of_keys.kernel(&WAVELET_COUNT)?, of_keys.kernel(&WAVELET_SPLIT)?];
-    let (settings, least_cells) = (pass.settings(cuboids.settings(&cutting)), pass.least_cells());
+    let (settings, least_cells) = (pass.settings(cuboids.settings(&cutting)), pass.pass.least_cells());
     let mut launches = Vec::new();
     for cuboid in shares {
         let cuboid_count = cuboid.count;

@@ -17,7 +17,7 @@ pub(super) fn launches(
     limits: &Limits,
 ) -> Fit<Vec<Launch>> {
     let cells = u32::try_from(footprint.taps().count()).map_err(|_| Limits::TOO_LARGE)?;
-    let two_places = rank.median && (pass.sink.marks || cells % 2 == 0);
+    let two_places = rank.median && (pass.lacks || cells % 2 == 0);
     let pass = if two_places || rank.outliers { pass.clone() } else { pass.with_narrowest_keys() };
     if let Some(launch) = plane::median(&pass, footprint, rank, limits) {
         return Ok(vec![launch]);

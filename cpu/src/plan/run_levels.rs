@@ -61,9 +61,13 @@ impl Levels {
         all
     }
 
-    /// How many times the staged cells are lengthened. Each time can double their span.
-    pub fn lengthenings(&self) -> u32 {
-        let times = |level: &RunLevel| level.span.div_ceil(level.span_before.max(1)).next_power_of_two().ilog2();
+    /// How many times the staged cells are lengthened. Each time can double their span, or take single cells to a `chunk`.
+    pub fn lengthenings(&self, chunk: u32) -> u32 {
+        let doublings = |from: u32, to: u32| to.div_ceil(from).next_power_of_two().ilog2();
+        let times = |level: &RunLevel| match level.span_before {
+            ..=1 if level.span >= chunk => 1 + doublings(chunk, level.span),
+            from => doublings(from.max(1), level.span),
+        };
         self.levels.iter().map(times).sum()
     }
 

@@ -47,7 +47,7 @@ fn choices(cuboids: &Cuboids, walk: usize, limits: &Limits) -> Vec<(f64, Choice)
             if most_extra == outputs && levels.levels.len() > 1 {
                 continue;
             }
-            let (thread_cost, lengthenings) = (levels.cost(outputs), levels.lengthenings());
+            let (thread_cost, lengthenings) = (levels.cost(outputs), levels.lengthenings(outputs / 2));
             choices.extend(fitting.iter().map(|&(split, staged)| {
                 let shared_bytes = staged as usize * cuboids.fold_bytes;
                 let moved =

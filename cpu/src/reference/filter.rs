@@ -205,6 +205,15 @@ impl<'a> FilterReference<'a> {
         }
     }
 
+    /// The cell, its height and their sum are each rounded once.
+    fn raised(&self, is_min: bool, cells: &[(Scalar, &Tap)]) -> Expected {
+        let sign = if is_min { -1.0 } else { 1.0 };
+        let greatest =
+            cells.iter().map(|&(cell, tap)| sign * real(cell) + tap.height).fold(f64::NEG_INFINITY, f64::max);
+        let highest = cells.iter().map(|cell| cell.1.height.abs()).fold(0.0, f64::max);
+        Expected::Near(sign * greatest, 3.0 * self.unit() * (greatest.abs() + highest))
+    }
+
     fn tophat(&self, minuend: &Grid, index: &[usize]) -> Expected {
         let cells = [minuend.at(index), self.stored(index)];
         let in_f32 = minuend.dtype == DType::F32 && is_narrow(self.dtype());
@@ -240,7 +249,7 @@ impl Reference for FilterReference<'_> {
                     DType::U64
                 }
             }
-            Kind::Window(Statistic::Variance(..), _) | Kind::Correlate(_) => float,
+            Kind::Window(Statistic::Variance(..), _) | Kind::Raised(..) | Kind::Correlate(_) => float,
             _ if self.is_derivative() => float,
             _ => input,
         })
@@ -261,6 +270,7 @@ impl Reference for FilterReference<'_> {
             }
             (_, None) => Expected::Missing,
             (&Kind::Window(statistic, _), Some(cells)) => self.statistic(statistic, index, &cells),
+            (&Kind::Raised(statistic, _), Some(cells)) => self.raised(statistic == Statistic::Min, &cells),
             (Kind::Gaussian { .. }, Some(cells)) if !self.is_derivative() => {
                 let mut weights = WideSum::default();
                 cells.iter().for_each(|cell| weights.add_product(cell.1.weight, 1.into()));

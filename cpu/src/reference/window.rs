@@ -11,6 +11,8 @@ pub struct Tap {
     pub weight: f64,
     /// The size of the terms from which the weight was worked out, to which its own error is proportional.
     pub scale: f64,
+    /// In a structure that is not flat.
+    pub height: f64,
 }
 
 pub struct Window {
@@ -64,7 +66,7 @@ impl Window {
                 &Kind::Slope(_, middle) => vec![(1.0, 1.0), (middle, middle), (1.0, 1.0)],
                 Kind::Laplace => vec![(1.0, 1.0); 3],
                 Kind::Window(_, window) => vec![(1.0, 1.0); nth(&window.sizes, i)],
-                Kind::Correlate(weights) => vec![(1.0, 1.0); weights.shape[i]],
+                Kind::Raised(_, weights) | Kind::Correlate(weights) => vec![(1.0, 1.0); weights.shape[i]],
                 Kind::Threshold(_) => vec![(1.0, 1.0)],
                 other => panic!("{other:?} is tested against its definition, and has no reference here"),
             })
@@ -90,7 +92,9 @@ impl Window {
             let radial = |(&i, &size): (&usize, &usize)| {
                 ((i as f64 - (size as f64 - 1.0) / 2.0) / (size / 2).max(1) as f64).powi(2)
             };
+            let height = if let Kind::Raised(_, heights) = &filter.kind { heights.values[at] } else { 0.0 };
             let weight = match &filter.kind {
+                Kind::Raised(..) => (!height.is_nan()).into(),
                 Kind::Correlate(weights) => weights.values[at],
                 Kind::Window(_, window) => match &window.outline {
                     Outline::Box => 1.0,
@@ -105,7 +109,7 @@ impl Window {
             };
             let scale =
                 if let Kind::Gaussian { .. } = filter.kind { product(|entry| entry.1) } else { f64::abs(weight) };
-            Tap { offsets: index.iter().enumerate().map(offset).collect(), weight, scale }
+            Tap { offsets: index.iter().enumerate().map(offset).collect(), weight, scale, height }
         };
         let taps = (0..sizes.iter().product()).map(tap).filter(|tap| tap.weight != 0.0).collect();
         let own = |(&(_, mode), &size): (&(usize, Mode), &usize)| match mode {

@@ -2,6 +2,7 @@
 
 use crate::array::{Layout, Rows};
 use crate::{Device, Result, View, ViewMut};
+use rayon::prelude::*;
 use std::ops::Range;
 
 /// The driver's 2D copies take pitches below 2^31.
@@ -25,6 +26,7 @@ pub(super) struct End {
     pub is_fortran: bool,
     /// Its cells pass through a pinned buffer.
     pub is_staged: bool,
+    pub is_file: bool,
 }
 
 pub(super) struct Ends {
@@ -50,7 +52,12 @@ impl<E> Outer<'_, E> {
                 (view.layout, is_fortran, is_direct)
             }
         };
-        Ok(End { layout, is_fortran, is_staged: engine.limits().is_some() && !is_direct })
+        Ok(End {
+            layout,
+            is_fortran,
+            is_staged: engine.limits().is_some() && !is_direct,
+            is_file: matches!(self, Self::Stored(..)),
+        })
     }
 }
 
@@ -96,6 +103,27 @@ pub(super) unsafe fn copy(device: &Device, source: View, target: View) -> Result
         });
         let rows = Rows { count, bytes, pitch_bytes: pitches[0] };
         // SAFETY: the rows are cells of the two views, and the rest is passed on to the caller.
-        unsafe { device.engine().copy((from, pitches[0]), (to, pitches[1]), rows) }
+        unsafe {
+            match device.gpu() {
+                Some(_) => device.engine().copy((from, pitches[0]), (to, pitches[1]), rows),
+                None => copy_on_threads(device, [from, to], pitches, rows),
+            }
+        }
+    })
+}
+
+/// One thread copies at a fifth of a GPU's link's speed, and at far less into pages that are new.
+///
+/// # Safety
+/// As for [`copy`], with both on the host.
+unsafe fn copy_on_threads(device: &Device, addresses: [u64; 2], pitches: [usize; 2], rows: Rows) -> Result<()> {
+    const PIECE_BYTES: usize = 1 << 20;
+    let (rows_each, pieces_each) = ((PIECE_BYTES / rows.bytes.max(1)).max(1), rows.bytes.div_ceil(PIECE_BYTES));
+    (0..rows.count.div_ceil(rows_each) * pieces_each).into_par_iter().try_for_each(|piece| {
+        let (row, byte) = (piece / pieces_each * rows_each, piece % pieces_each * PIECE_BYTES);
+        let [from, to] = [0, 1].map(|end| (addresses[end] + (row * pitches[end] + byte) as u64, pitches[end]));
+        let own = Rows { count: rows_each.min(rows.count - row), bytes: PIECE_BYTES.min(rows.bytes - byte), ..rows };
+        // SAFETY: passed on to the caller. The pieces are apart.
+        unsafe { device.engine().copy(from, to, own) }
     })
 }

@@ -2,11 +2,12 @@
 
 use super::ends::{self, Outer};
 use super::program::{LaneMemory, TileProgram, TiledJob, Transfer};
+use super::staging::Staging;
 use crate::chain::Task;
 use crate::chain::region::{self, Region};
 use crate::error::invalid;
 use crate::prepared::Place;
-use crate::{Array, DType, Device, Error, Plan, Report, Result, View, ViewMut};
+use crate::{Array, DType, Error, Plan, Report, Result, View, ViewMut};
 use std::sync::{Mutex, PoisonError};
 
 /// What one node has computed and lost. Cells in a halo count once for each tile that needed them.
@@ -46,17 +47,14 @@ fn at(memory: &Array, start_bytes: isize, place: Place) -> View<'_> {
 }
 
 impl<'a, E: From<Error>> Lane<'a, E> {
-    pub fn new(context: &'a LaneContext<'a, E>, needed: LaneMemory, spare: bool) -> Result<Self> {
+    pub fn new(context: &'a LaneContext<'a, E>, needed: LaneMemory, spare: bool, staging: &Staging) -> Result<Self> {
         let device = context.job.device.sibling()?;
         Ok(Self {
             context,
             needed,
             spare,
             memory: Array::unwritten(&device, &[needed.device_bytes], DType::U8)?,
-            staging: match needed.staging_bytes {
-                0 => Device::cpu().zeros(&[0], DType::U8)?,
-                bytes => device.pinned(&[bytes], DType::U8)?,
-            },
+            staging: staging.take(context.job.device, needed.staging_bytes)?,
             plans: context.job.chain.nodes.iter().map(|_| (None, 0)).collect(),
         })
     }
@@ -141,8 +139,8 @@ impl<'a, E: From<Error>> Lane<'a, E> {
         }
     }
 
-    /// Adds what each node has lost.
-    pub fn finish(mut self, tallies: &mut [Tally]) -> Result<()> {
+    /// Adds what each node has lost, and gives up the pinned buffer.
+    pub fn finish(mut self, tallies: &mut [Tally]) -> Result<Array> {
         for ((plan, cells), tally) in self.plans.iter_mut().zip(tallies) {
             tally.cells += *cells;
             match plan.as_mut().map(Plan::finish).transpose() {
@@ -151,7 +149,7 @@ impl<'a, E: From<Error>> Lane<'a, E> {
                 Err(other) => return Err(other),
             }
         }
-        Ok(())
+        Ok(self.staging)
     }
 }
 

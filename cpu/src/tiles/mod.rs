@@ -7,6 +7,7 @@ mod ends;
 mod lane;
 mod program;
 mod run;
+mod staging;
 mod tiling;
 
 pub(crate) use ends::Outer;
@@ -17,11 +18,14 @@ pub(crate) use run::TiledRun;
 use crate::error::ensure;
 use crate::plan::check_output;
 use crate::{Chain, CheckedChain, Device, Error, Filter, Report, Result, View, ViewMut};
+use staging::Staging;
+use std::sync::Arc;
 
 /// Streams a host array of any size through a device, in tiles with halos. The result equals the untiled one to the bit.
 ///
 /// On a GPU, one tile is uploaded while others are filtered and downloaded. That is fastest for page-locked arrays,
-/// such as those of [`Device::pinned`]; others pass through buffers that are.
+/// such as those of [`Device::pinned`]; others pass through buffers that are. It keeps up to 144 MiB of those for the
+/// next call on arrays of the same size.
 ///
 /// ```
 /// # use rustencil_link as _;
@@ -40,12 +44,13 @@ use crate::{Chain, CheckedChain, Device, Error, Filter, Report, Result, View, Vi
 pub struct Tiles {
     device: Device,
     limit_bytes: Option<u64>,
+    staging: Arc<Staging>,
 }
 
 impl Tiles {
     /// The work is done on this device, in the memory that is free there.
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), limit_bytes: None }
+        Self { device: device.clone(), limit_bytes: None, staging: Arc::default() }
     }
 
     /// The most working memory, on the device and the host together. The caller's two arrays do not count.
@@ -116,7 +121,7 @@ impl Tiles {
         let (inputs, output) =
             (Vec::from_iter(inputs.iter().copied().map(Outer::<Error>::Memory)), Outer::Memory(output));
         let tiled = TiledRun::new(chain, &self.device, &inputs, &output)?;
-        let tallies = tiled.run(&tiled.tiling(self.limit_bytes)?, &|_| ())?;
+        let tallies = tiled.run(&tiled.tiling(self.limit_bytes)?, &self.staging, &|_| ())?;
         Ok(tallies.iter().fold(Report::default(), |sum, tally| sum.and(tally.report)))
     }
 }

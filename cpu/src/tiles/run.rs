@@ -3,6 +3,7 @@
 use super::ends::{Ends, Outer};
 use super::lane::{Lane, LaneContext, Tally};
 use super::program::TiledJob;
+use super::staging::Staging;
 use super::tiling::Tiling;
 use crate::chain::region;
 use crate::engine::host;
@@ -75,13 +76,14 @@ impl<'a, E: From<Error> + Send> TiledRun<'a, E> {
     }
 
     /// Gives a tally for each node. `progress` hears of the result's cells as they are done.
-    pub fn run(&self, tiling: &Tiling, progress: &(dyn Fn(usize) + Sync)) -> Result<Vec<Tally>, E> {
+    pub fn run(&self, tiling: &Tiling, staging: &Staging, progress: &(dyn Fn(usize) + Sync)) -> Result<Vec<Tally>, E> {
         let Self { job, inputs, output } = self;
         // The lanes have streams of their own, and earlier work may still be writing an input.
         job.device.synchronize()?;
         let context = LaneContext { job, inputs, output, upload: Mutex::default(), download: Mutex::default() };
-        let mut lanes =
-            (0..tiling.lanes).map(|_| Lane::new(&context, tiling.needed, tiling.spare)).collect::<Result<Vec<_>>>()?;
+        let mut lanes = (0..tiling.lanes)
+            .map(|_| Lane::new(&context, tiling.needed, tiling.spare, staging))
+            .collect::<Result<Vec<_>>>()?;
 
         let (next, count) = (AtomicUsize::new(0), tiling.count());
         let interrupt = Interrupt::current();
@@ -107,7 +109,7 @@ impl<'a, E: From<Error> + Send> TiledRun<'a, E> {
         })?;
 
         let mut tallies = vec![Tally::default(); job.chain.nodes.len()];
-        lanes.into_iter().try_for_each(|lane| lane.finish(&mut tallies))?;
+        staging.keep(lanes.into_iter().map(|lane| lane.finish(&mut tallies)).collect::<Result<_>>()?);
         match tallies.iter().zip(&job.chain.nodes).find(|(tally, _)| tally.nan > 0) {
             Some((tally, node)) => Err(Error::NanInIntegers { count: tally.nan, dtype: node.layout.dtype }.into()),
             None => Ok(tallies),

@@ -18,6 +18,9 @@ const TILE_BYTES: f64 = 256.0 * 1024.0;
 /// last one's download overlap nothing, and pinning memory is slow. Far below it, the pauses between copies would count.
 const AMPLE_BYTES: usize = 320 << 20;
 const NEXT_TO_NOTHING: f64 = 1.02;
+/// Between two arrays in memory, a pinned buffer is made smaller than this at a somewhat higher cost, so that it can be kept.
+pub(super) const KEPT_STAGING_BYTES: usize = 48 << 20;
+const LITTLE: f64 = 1.15;
 /// Tiles whose halos multiply the work by more than this would look like a hang.
 const MOST_WORK: f64 = 64.0;
 
@@ -60,14 +63,28 @@ impl Tiling {
             })?;
             least = least.min(tiling.bytes());
         }
-        let most_cost = tiling.cost * NEXT_TO_NOTHING;
-        while tiling.needed.bytes() > AMPLE_BYTES {
-            match tiling.halved(job, most_work)? {
-                Some(next) if next.cost <= most_cost && next.bytes() <= limit_bytes => tiling = next,
+        let limits = (most_work, limit_bytes);
+        tiling = tiling.halved_while(job, limits, NEXT_TO_NOTHING, |needed| needed.bytes() > AMPLE_BYTES)?;
+        let has_file = job.ends.inputs.iter().chain([&job.ends.output]).any(|end| end.is_file);
+        tiling.halved_while(job, limits, LITTLE, |needed| !has_file && needed.staging_bytes > KEPT_STAGING_BYTES)
+    }
+
+    /// It stops early if the cost would grow by more than a factor, or a limit be passed.
+    fn halved_while(
+        mut self,
+        job: &TiledJob,
+        (most_work, limit_bytes): (f64, u64),
+        factor: f64,
+        is_too_large: impl Fn(LaneMemory) -> bool,
+    ) -> Result<Self> {
+        let most_cost = self.cost * factor;
+        while is_too_large(self.needed) {
+            match self.halved(job, most_work)? {
+                Some(next) if next.cost <= most_cost && next.bytes() <= limit_bytes => self = next,
                 _ => break,
             }
         }
-        Ok(tiling)
+        Ok(self)
     }
 
     fn halved(&self, job: &TiledJob, most_work: f64) -> Result<Option<Self>> {

@@ -39,6 +39,12 @@ pub(crate) const KERNEL_FLAGS: &[&str] = &["--crate-type=staticlib", "--emit=asm
 
 /// Turns on the library's own entry points, which a user's module must not hold.
 const SHIPPED: &str = "--cfg=shipped";
+/// LLVM uses one core for a module, so those entry points are in parts that are compiled side by side.
+const PARTS: [&str; 4] = ["lines", "images", "ranks", "sweeps"];
+
+fn part_flag(part: &str) -> String {
+    format!("{SHIPPED}={part:?}")
+}
 
 /// A rustc, and a `core` that it has built for the GPU.
 pub struct Compiler {
@@ -103,17 +109,33 @@ impl Compiler {
         command
     }
 
-    /// Compiles the library's own kernels from the folder `root`, where they need no dependency.
+    /// Compiles the library's own kernels from the folder `root`, where they need no dependency, to one module.
     pub fn ptx(&self, root: &Path) -> Result<String, Error> {
+        self.ptx_of(root, &PARTS)
+    }
+
+    /// The same kernels in several modules, which is quicker.
+    pub(crate) fn ptx_in_parts(&self, root: &Path) -> Result<Vec<String>, Error> {
+        std::thread::scope(|scope| {
+            let threads = PARTS.map(|part| scope.spawn(move || self.ptx_of(root, &[part])));
+            threads.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+        .into_iter()
+        .collect()
+    }
+
+    fn ptx_of(&self, root: &Path, parts: &[&str]) -> Result<String, Error> {
+        let flags = parts.iter().copied().map(part_flag);
         // A relative path keeps the checkout's place out of the output.
-        run(self.kernel_command().current_dir(root).args([SHIPPED, "src/lib.rs", "-o", "-"]))
+        run(self.kernel_command().current_dir(root).args(flags).args([SHIPPED, "src/lib.rs", "-o", "-"]))
     }
 
     /// Runs clippy on the crate for the GPU target, with warnings denied.
     pub fn lint(&self, root: &Path) -> Result<(), Error> {
         let mut command = self.command(&Path::new(&self.rustc).with_file_name("clippy-driver").into());
         command.args(["--crate-type=lib", "--emit=metadata", "-Dwarnings", "-Dclippy::undocumented_unsafe_blocks"]);
-        run(command.arg(SHIPPED).arg(root.join("src/lib.rs")).arg("--out-dir").arg(&self.sysroot)).map(drop)
+        command.arg(SHIPPED).args(PARTS.map(part_flag));
+        run(command.arg(root.join("src/lib.rs")).arg("--out-dir").arg(&self.sysroot)).map(drop)
     }
 }
 

@@ -25,7 +25,9 @@ impl Kernels {
     /// Compiles the crate in `root`, and replaces the kernels in `folder`.
     pub fn build(compiler: &Compiler, root: &Path, folder: &Path) -> Result<Self, Error> {
         let hash = source_hash(root)?;
-        Self::write(modules::split(&compiler.ptx(root)?)?, &hash, folder)
+        let parts =
+            compiler.ptx_in_parts(root)?.iter().map(|ptx| modules::split(ptx)).collect::<Result<Vec<_>, _>>()?;
+        Self::write(parts.into_iter().flatten().collect(), &hash, folder)
     }
 
     fn write(modules: BTreeMap<String, String>, hash: &str, folder: &Path) -> Result<Self, Error> {

@@ -175,6 +175,36 @@ pub struct MaskArgs {
     pub len: u32,
 }
 
+/// The most cells of a footprint that the kernel for a mask's bytes takes, and the bytes that a thread has.
+pub const MASK_BYTES_TAPS: usize = 32;
+pub const MASK_VECTOR: u32 = 16;
+
+/// One of those cells.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MaskTap {
+    /// In the window.
+    pub place: [u32; 3],
+    /// From the output's own cell, in memory.
+    pub distance: i32,
+}
+
+/// For two arrays of three axes, in memory order, with the same shape and no gaps. The setting `loads` counts the taps.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MaskBytesArgs {
+    pub axes: [ShortAxis; 3],
+    /// Of the first two axes, and of all.
+    pub lens: [Divisor; 2],
+    pub cells: u32,
+    /// The start and the end of the places at which a vector's windows cross no edge: along each axis, and in memory.
+    pub inner: [[i32; 2]; 3],
+    pub loadable: [i32; 2],
+    /// The cell past a `constant` edge.
+    pub constant: u32,
+    pub taps: [MaskTap; MASK_BYTES_TAPS],
+}
+
 // A kernel finds the axes of its cuboids by their offsets from the start of its arguments.
 const _: () = assert!(
     offset_of!(NetworkArgs, cuboid)

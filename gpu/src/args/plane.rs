@@ -37,6 +37,15 @@ pub struct Run {
     pub len: u32,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MedianArgs {
+    pub plane: PlaneArgs,
+    pub rank: Rank,
+    /// A window that lacks more cells has no result.
+    pub most_absent: u32,
+}
+
 /// An image with contiguous rows, which may interleave channels. Lists run over columns, rows and planes.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]

@@ -152,6 +152,8 @@ settings! {
     own_wires: u32,
     /// The wanted cell of a full window, once it is sorted.
     place: u32,
+    /// A window can lack cells.
+    lacks: bool,
     /// A result can be the mean of two cells.
     two_places: bool,
     outliers: bool,

@@ -25,19 +25,19 @@ folds! {
     counted_max_f64 Counted<max_f64>, counted_max_i128 Counted<max_i128>,
     normalised_f32 Normalised<f32>, normalised_f64 Normalised<f64>,
     counted_normalised_f32 Counted<normalised_f32>, counted_normalised_f64 Counted<normalised_f64>,
-    spread_f64 Spread, any_u32 Any,
+    raised_f32 Raised<f32>, raised_f64 Raised<f64>, spread_f64 Spread, any_u32 Any,
     summary_f64 Summary<f64>, summary_i128 Summary<i128>,
 }
 
-/// In each body, `F` stands for the fold and `BYTES` for its size.
+/// Each family is compiled in one of several parts, side by side. In each body, `F` stands for the fold and `BYTES` for its size.
 macro_rules! families {
-    ($($family:ident $prefix:literal: $args:ty, tuned = $tuned:literal, $body:expr, for $($fold:ident)*;)*) => {
+    ($($family:ident $prefix:literal in $part:literal: $args:ty, tuned = $tuned:literal, $body:expr, for $($fold:ident)*;)*) => {
         $(pub static $family: Family<$args> = Family(&[$({
             type F = $fold;
             #[allow(dead_code, reason = "some schedules are the same for every size")]
             const BYTES: usize = size_of::<F>();
 
-            #[cfg(shipped)]
+            #[cfg(shipped = $part)]
             #[unsafe(export_name = concat!($prefix, "_", stringify!($fold)))]
             unsafe extern "ptx-kernel" fn kernel(buffers: Buffers, args: $args) {
                 // SAFETY: the one function that launches kernels takes its arguments from a plan.
@@ -68,65 +68,72 @@ macro_rules! families {
 }
 
 families! {
-    STRIP_DIRECT "strip_direct": StripArgs, tuned = true, strip_direct::run::<F, { stretch_cells(BYTES) }>,
+    STRIP_DIRECT "strip_direct" in "lines": StripArgs, tuned = true, strip_direct::run::<F, { stretch_cells(BYTES) }>,
         for sum_f32 sum_f64 sum_i32 sum_i64 sum_i128 max_f32 max_f64 max_i32 max_i64 max_i128 spread_f64
             counted_sum_f32 counted_sum_f64 counted_sum_i32 counted_sum_i64 counted_sum_i128
             counted_max_f64 counted_max_i128
             normalised_f32 normalised_f64 counted_normalised_f32 counted_normalised_f64;
-    STRIP_SCAN "strip_scan": StripArgs, tuned = true, strip_scan::run::<F>,
+    STRIP_SCAN "strip_scan" in "lines": StripArgs, tuned = true, strip_scan::run::<F>,
         for sum_f32 sum_f64 sum_i32 sum_i64 sum_i128 max_f32 max_f64 max_i32 max_i64 max_i128 spread_f64
             counted_sum_f32 counted_sum_f64 counted_sum_i32 counted_sum_i64 counted_sum_i128
             counted_max_f64 counted_max_i128;
-    LINE_DIRECT "line_direct": LineArgs, tuned = true, line_direct::run::<F>,
+    LINE_DIRECT "line_direct" in "lines": LineArgs, tuned = true, line_direct::run::<F>,
         for sum_f32 sum_f64 sum_i32 sum_i64 sum_i128 max_f32 max_f64 max_i32 max_i64 max_i128 spread_f64
             counted_sum_f32 counted_sum_f64 counted_sum_i32 counted_sum_i64 counted_sum_i128
             counted_max_f64 counted_max_i128 normalised_f32 normalised_f64;
-    LINE_SCAN "line_scan": LineArgs, tuned = true,
+    LINE_SCAN "line_scan" in "lines": LineArgs, tuned = true,
         line_scan::run::<F, { scan_lanes(BYTES) }, { CHUNK.div_ceil(scan_lanes(BYTES)) }>,
         for sum_f32 sum_f64 sum_i32 sum_i64 sum_i128 max_f32 max_f64 max_i32 max_i64 max_i128 spread_f64
             counted_sum_f32 counted_sum_f64 counted_sum_i32 counted_sum_i64 counted_sum_i128
             counted_max_f64 counted_max_i128;
-    SEPARABLE "separable": SeparableArgs, tuned = true,
+    SEPARABLE "separable" in "images": SeparableArgs, tuned = true,
         plane_separable::run::<F, { stretch_cells(BYTES) }, { stretch_cells(BYTES) + separable_taps(BYTES) - 1 }>,
         for sum_f32 sum_f64 sum_i32 sum_i64 sum_i128 max_f32 max_f64 max_i32 max_i64 max_i128 spread_f64
             counted_sum_f32 counted_sum_f64 counted_sum_i32 counted_sum_i64 normalised_f32 normalised_f64;
-    DENSE "dense": DenseArgs, tuned = true, plane_dense::run::<F, { 16 / BYTES }, { DENSE_VECTORS * 16 / BYTES }>,
+    DENSE "dense" in "images": DenseArgs, tuned = true, plane_dense::run::<F, { 16 / BYTES }, { DENSE_VECTORS * 16 / BYTES }>,
         for sum_f32 sum_f64 sum_i32 sum_i64 max_f32 max_f64 max_i32 max_i64
-            counted_sum_f32 counted_sum_f64 counted_sum_i32;
-    VOLUME "volume": VolumeArgs, tuned = true,
+            counted_sum_f32 counted_sum_f64 counted_sum_i32 raised_f32 raised_f64;
+    VOLUME "volume" in "images": VolumeArgs, tuned = true,
         volume::run::<F, { 16 / BYTES }, { VOLUME_VECTORS * 16 / BYTES }, { VOLUME_VECTORS * 16 / BYTES + VOLUME_SIDE - 1 }>,
-        for sum_f32 sum_f64 counted_sum_f32;
-    MEDIAN3 "median3": PlaneArgs, tuned = true, plane_median::run::<<F as Fold>::Number, 3, 16>, for max_f32 max_i32;
-    MEDIAN5 "median5": PlaneArgs, tuned = true, plane_median::run::<<F as Fold>::Number, 5, 16>, for max_f32 max_i32;
-    MEDIAN7 "median7": PlaneArgs, tuned = true, plane_median::run::<<F as Fold>::Number, 7, 8>, for max_f32 max_i32;
-    NETWORK "network": NetworkArgs, tuned = true, rank_network::run::<<F as Fold>::Number>,
+        for sum_f32 sum_f64 counted_sum_f32 max_f32 max_f64 max_i32 max_i64;
+    MEDIAN3 "median3" in "ranks": MedianArgs, tuned = true,
+        plane_median::run::<<F as Fold>::Number, 3, { 64 / BYTES }, { 16 / BYTES }, { DENSE_VECTORS * 16 / BYTES }>,
         for max_f32 max_f64 max_i32 max_i64;
-    SORT "sort": SortArgs, tuned = true, rank_sort::run::<<F as Fold>::Number, SORT_ITEMS>,
+    MEDIAN5 "median5" in "ranks": MedianArgs, tuned = true,
+        plane_median::run::<<F as Fold>::Number, 5, { 64 / BYTES }, { 16 / BYTES }, { DENSE_VECTORS * 16 / BYTES }>,
+        for max_f32 max_f64 max_i32 max_i64;
+    MEDIAN7 "median7" in "ranks": MedianArgs, tuned = true, plane_median::run::<<F as Fold>::Number, 7, 8, 4, { DENSE_VECTORS * 4 }>,
+        for max_f32 max_i32;
+    NETWORK "network" in "ranks": NetworkArgs, tuned = true, rank_network::run::<<F as Fold>::Number>,
+        for max_f32 max_f64 max_i32 max_i64;
+    SORT "sort" in "ranks": SortArgs, tuned = true, rank_sort::run::<<F as Fold>::Number, SORT_ITEMS>,
         for max_f32 max_f64 max_i32 max_i64 max_i128;
-    LONG_SORT "long_sort": SortArgs, tuned = false, rank_sort::run::<<F as Fold>::Number, LONG_SORT_ITEMS>,
+    LONG_SORT "long_sort" in "ranks": SortArgs, tuned = false, rank_sort::run::<<F as Fold>::Number, LONG_SORT_ITEMS>,
         for max_f32 max_f64 max_i32 max_i64 max_i128;
-    SELECT "select": SelectArgs, tuned = true, rank_select::run::<<F as Fold>::Number>,
+    SELECT "select" in "ranks": SelectArgs, tuned = true, rank_select::run::<<F as Fold>::Number>,
         for max_f32 max_f64 max_i32 max_i64 max_i128;
-    WAVELET_KEYS "wavelet_keys": WaveletArgs, tuned = true, wavelet::keys::<<F as Fold>::Number>,
+    WAVELET_KEYS "wavelet_keys" in "ranks": WaveletArgs, tuned = true, wavelet::keys::<<F as Fold>::Number>,
         for max_f32 max_f64 max_i32 max_i64 max_i128;
-    WAVELET_COUNT "wavelet_count": LevelArgs, tuned = true, wavelet::count::<<F as Fold>::Number>,
+    WAVELET_COUNT "wavelet_count" in "ranks": LevelArgs, tuned = true, wavelet::count::<<F as Fold>::Number>,
         for max_i32 max_i64 max_i128;
-    WAVELET_SPLIT "wavelet_split": LevelArgs, tuned = true, wavelet::split::<<F as Fold>::Number>,
+    WAVELET_SPLIT "wavelet_split" in "ranks": LevelArgs, tuned = true, wavelet::split::<<F as Fold>::Number>,
         for max_i32 max_i64 max_i128;
-    WAVELET_SELECT "wavelet_select": WaveletArgs, tuned = true, wavelet::select::<<F as Fold>::Number>,
+    WAVELET_SELECT "wavelet_select" in "ranks": WaveletArgs, tuned = true, wavelet::select::<<F as Fold>::Number>,
         for max_f32 max_f64 max_i32 max_i64 max_i128;
-    RUNS "runs": RunsArgs, tuned = true, runs::run::<F, { run_outputs(BYTES) }, { 2 * run_outputs(BYTES) }>,
+    RUNS "runs" in "ranks": RunsArgs, tuned = true,
+        runs::run::<F, { run_outputs(BYTES) }, { 2 * run_outputs(BYTES) }, { run_outputs(BYTES) / 2 }>,
         for max_f32 max_f64 max_i32 max_i64 max_i128 any_u32;
-    PACK "pack": MaskArgs, tuned = true, mask::pack, for any_u32;
-    UNPACK "unpack": MaskArgs, tuned = true, mask::unpack, for any_u32;
-    TAPS "taps": TapsArgs, tuned = false, taps::fold::<F>,
+    PACK "pack" in "ranks": MaskArgs, tuned = true, mask::pack, for any_u32;
+    UNPACK "unpack" in "ranks": MaskArgs, tuned = true, mask::unpack, for any_u32;
+    MASK_BYTES "mask_bytes" in "ranks": MaskBytesArgs, tuned = true, mask_bytes::run, for any_u32;
+    TAPS "taps" in "images": TapsArgs, tuned = false, taps::fold::<F>,
         for sum_f32 sum_f64 sum_i32 sum_i64 sum_i128 max_f32 max_f64 max_i32 max_i64 max_i128 spread_f64
             counted_sum_f32 counted_sum_f64 counted_sum_i32 counted_sum_i64 counted_sum_i128
-            counted_max_f64 counted_max_i128;
-    RANK "rank": TapsArgs, tuned = false, taps::rank::<<F as Fold>::Number>, for max_f32 max_f64 max_i32 max_i64 max_i128;
-    REDUCE "reduce": ReduceArgs, tuned = false, reduce::run::<F>, for summary_f64 summary_i128;
-    ROWS "rows": RowArgs, tuned = true, rows::run::<F, { 16 / BYTES }>, for u8 i8 u16 i16 u32 i32 u64 i64 f32 f64;
-    CELLS "cells": CellArgs, tuned = false, cells::run::<F>, for u8 i8 u16 i16 u32 i32 u64 i64 f32 f64;
-    TRANSPOSE "transpose": TransposeArgs, tuned = true, transpose::run::<F>, for u8 u16 u32 u64;
-    MULTIGRID "multigrid": MultigridArgs, tuned = true, crate::schedule::multigrid::run, for f64;
+            counted_max_f64 counted_max_i128 raised_f32 raised_f64;
+    RANK "rank" in "ranks": TapsArgs, tuned = false, taps::rank::<<F as Fold>::Number>, for max_f32 max_f64 max_i32 max_i64 max_i128;
+    REDUCE "reduce" in "lines": ReduceArgs, tuned = false, reduce::run::<F>, for summary_f64 summary_i128;
+    ROWS "rows" in "lines": RowArgs, tuned = true, rows::run::<F, { 16 / BYTES }>, for u8 i8 u16 i16 u32 i32 u64 i64 f32 f64;
+    CELLS "cells" in "lines": CellArgs, tuned = false, cells::run::<F>, for u8 i8 u16 i16 u32 i32 u64 i64 f32 f64;
+    TRANSPOSE "transpose" in "lines": TransposeArgs, tuned = true, transpose::run::<F>, for u8 u16 u32 u64;
+    MULTIGRID "multigrid" in "lines": MultigridArgs, tuned = true, crate::schedule::multigrid::run, for f64;
 }

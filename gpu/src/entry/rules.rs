@@ -33,7 +33,7 @@ macro_rules! rules {
 macro_rules! rule {
     ($name:expr, $rule:ty, $axes:literal, [$($schedule:ident),*]) => {
         $(
-            #[cfg(shipped)]
+            #[cfg(shipped = "sweeps")]
             crate::__sweep_kernel!($rule, $axes, $schedule, concat!(stringify!($schedule), "_", $name));
         )*
         crate::__compiled!(Shipped, $rule, $axes, [$(($schedule, concat!(stringify!($schedule), "_", $name), None)),*]);

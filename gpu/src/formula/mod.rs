@@ -9,6 +9,7 @@ pub mod multigrid;
 mod network;
 mod normalised;
 mod order;
+mod raised;
 mod rank;
 mod round;
 mod sink;
@@ -23,10 +24,11 @@ pub use arithmetic::{Operation, operand};
 pub use counted::Counted;
 pub use counters::{COUNTER_BITS, Counters, GROUP, Search};
 pub use max::Max;
-pub use network::{MOST_WIRES, Network, median_pair, places_of_two, sorted_first, sorted_row};
+pub use network::{MOST_WIRES, Network, middles, places_of_two, shared_rows, sorted_first, sorted_row};
 pub use normalised::Normalised;
 pub use order::{CHUNK, DIRECT_CELLS, DIRECT_TOTALS, Split};
-pub use rank::{Keys, Rank};
+pub use raised::Raised;
+pub use rank::{Keys, Middle, Rank};
 pub use round::{InRange, Losses, convert};
 pub use sink::{Outcome, Quotient, Sink};
 pub use source::Source;
@@ -59,7 +61,7 @@ pub trait Fold: Copy + Send + Sync + 'static {
 
     fn merge(self, later: Self) -> Self;
 
-    /// Merges cells that have a weight, which is not zero. A weight of one must give the bits of [`Self::merge`].
+    /// Merges cells that have a weight. Except in [`Raised`], that is not zero, and one gives the bits of [`Self::merge`].
     #[inline(always)]
     fn weigh(self, later: Self, _weight: Self::Number) -> Self {
         self.merge(later)

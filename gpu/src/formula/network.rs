@@ -77,18 +77,18 @@ pub fn sorted_first<K: Number + BitXor<Output = K>, const WIRES: usize>(
     keys
 }
 
-/// The keys at `place` and at the next place, in the order of two sorted lists together. Both lists are padded with
-/// the highest key. `short` has `count` keys before that, and the place is at most `last`.
+/// The keys at the place `first + place` and at the next, in the order of two sorted lists together. Both lists are padded
+/// with the highest key. `short` has `count` keys before that, `first` is a constant, and `place` is at most `last`.
 #[inline(always)]
 pub fn places_of_two<K: Number, const LONG: usize, const SHORT: usize>(
     long: &[K; LONG],
     (short, count): (&[K; SHORT], u32),
+    first: usize,
     place: u32,
     last: u32,
 ) -> [K; 2] {
-    const { assert!(LONG + SHORT <= MOST_WIRES) };
     // Registers cannot be indexed, so the long list moves down by each bit of the place.
-    let mut moved: [K; 2 * MOST_WIRES] = core::array::from_fn(|i| match i.checked_sub(SHORT) {
+    let mut moved: [K; 2 * MOST_WIRES] = core::array::from_fn(|i| match (first + i).checked_sub(SHORT) {
         None => K::LOWEST,
         Some(i) => *long.get(i).unwrap_or(&K::HIGHEST),
     });
@@ -111,7 +111,7 @@ pub fn places_of_two<K: Number, const LONG: usize, const SHORT: usize>(
 }
 
 /// Up to 8 keys in order, padded with the highest.
-#[inline(always)]
+#[inline]
 pub fn sorted_row<K: Number, const SIZE: usize>(keys: [K; SIZE]) -> [K; 8] {
     let mut wires = [K::HIGHEST; 8];
     wires[..SIZE].copy_from_slice(&keys);
@@ -127,30 +127,24 @@ fn merged<K: Number, const WIRES: usize>(first: &[K], second: &[K]) -> [K; WIRES
     const { &Network::new(WIRES, WIRES / 2) }.apply(wires)
 }
 
-/// The medians of two square windows of `SIZE` (3, 5 or 7), one a row below the other, from their `SIZE + 1` sorted
-/// rows. With `spoils`, a window that holds the highest key gives that key.
-#[inline(always)]
-pub fn median_pair<K: Number, const SIZE: usize>(row: impl Fn(usize) -> [K; 8], spoils: bool) -> [K; 2] {
-    let two = |first: usize| merged::<K, 16>(&row(first), &row(first + 1));
-    // The rows that both windows hold.
-    let shared: [K; 64] = match SIZE {
-        3 => merged(&two(1), &[]),
-        5 => merged(&merged::<K, 32>(&two(1), &two(3)), &[]),
-        _ => merged(&merged::<K, 32>(&two(1), &two(3)), &two(5)),
-    };
-    let mut medians = [K::HIGHEST; 2];
-    for window in 0..2 {
-        let (own, middle) = (row(window * SIZE), SIZE * SIZE / 2);
-        // The median is the least of the largest cells of every way to take `middle + 1` from the two lists' starts.
-        let mut median = shared[middle];
-        for taken in 1..SIZE + 1 {
-            median = median.lesser(shared[middle - taken].greater(own[taken - 1]));
-        }
-        if !(spoils && shared[SIZE * (SIZE - 1) - 1].greater(own[SIZE - 1]) == K::HIGHEST) {
-            medians[window] = median;
-        }
+/// The `SIZE - 1` sorted rows that two square windows of `SIZE` (3, 5 or 7) share, if one lies a row below the other, as
+/// one sorted list.
+#[inline]
+pub fn shared_rows<K: Number, const SIZE: usize>(rows: &[[K; 8]; 6]) -> [K; MOST_WIRES] {
+    let two = |first: usize| merged::<K, 16>(&rows[first][..SIZE], &rows[first + 1][..SIZE]);
+    match SIZE {
+        3 => merged(&two(0), &[]),
+        5 => merged(&merged::<K, 32>(&two(0), &two(2)), &[]),
+        _ => merged(&merged::<K, 32>(&two(0), &two(2)), &two(4)),
     }
-    medians
+}
+
+/// Of those rows and one more: the first middle cell of the cells that are present, and the next. The absent ones sort
+/// first.
+#[inline]
+pub fn middles<K: Number, const SIZE: usize>(shared: &[K; MOST_WIRES], own: &[K; 8], absent: u32) -> [K; 2] {
+    let middle = SIZE * SIZE / 2;
+    places_of_two(shared, (own, SIZE as u32), middle, absent / 2, middle as u32)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Medians and percentiles, on the keys of [`Max`]: a cell that is left out sorts first, and a spoiling one last.
 
-use super::{Fold, Max, Outcome, Sink, round::divide_to_even};
+use super::{Fold, Max, Outcome, Sink};
 use crate::number::Number;
 
 /// A window's keys, which can be visited any number of times.
@@ -18,6 +18,54 @@ pub struct Rank {
     pub tolerance: f64,
     pub median: bool,
     pub outliers: bool,
+}
+
+/// Of floats, even where their sum is too large.
+#[inline(always)]
+fn halfway<A: Number>(low: A, high: A) -> A {
+    let (sum, two) = (low.plus(high), A::ONE.plus(A::ONE));
+    if (A::LOWEST < sum) & (sum < A::HIGHEST) { sum.over(two) } else { low.over(two).plus(high.over(two)) }
+}
+
+#[inline(always)]
+fn mean<A: Number>(keys: [A::Key; 2], sink: &Sink) -> Outcome<A> {
+    let [low, high] = keys.map(A::from_key);
+    if A::IS_FLOAT {
+        Outcome::Number(halfway(low, high))
+    } else if keys[0] == keys[1] || !sink.dtype.is_float() {
+        // Half of an odd sum goes to the even neighbour.
+        let (sum, one) = (low.plus(high).to_raw(), A::ONE.to_raw());
+        let floor = A::from_key(low.plus(high).key() >> 1);
+        Outcome::Number(floor.plus(A::from_raw(sum & floor.to_raw() & one)))
+    } else {
+        Outcome::Real(low.plus(high).cast::<f64>() / 2.0)
+    }
+}
+
+/// The two keys whose mean is a window's result. The lowest key stands for none.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Middle<A: Number>(pub [A::Key; 2]);
+
+impl<A: Number> Fold for Middle<A> {
+    type Number = A;
+    const EMPTY: Self = Self([A::Key::LOWEST; 2]);
+
+    #[inline(always)]
+    fn of(cell: A) -> Self {
+        Self([cell.key(); 2])
+    }
+
+    /// A middle does not follow from those of a window's parts, so a fold is one whole window's.
+    #[inline(always)]
+    fn merge(self, later: Self) -> Self {
+        if later.0[0] == A::Key::LOWEST { self } else { later }
+    }
+
+    #[inline(always)]
+    fn outcome(self, _: Option<A>, sink: &Sink) -> Outcome<A> {
+        if self.0[0] == A::Key::LOWEST { Outcome::Missing } else { mean(self.0, sink) }
+    }
 }
 
 impl Rank {
@@ -38,20 +86,18 @@ impl Rank {
         if present.cast::<A>() < sink.min_count.get() {
             return Outcome::Missing;
         }
-        let ([low, high], own, two) = (keys.map(A::from_key), A::from_key(centre.0), A::ONE.plus(A::ONE));
-        let sum = low.plus(high);
-        let (middle, distance) = if A::IS_FLOAT {
-            let fits = sum.cast::<f64>().is_finite();
-            let middle = if fits { sum.over(two) } else { low.over(two).plus(high.over(two)) };
-            (Outcome::Number(middle), own.cast::<f64>() - middle.cast::<f64>())
-        } else {
-            let exact = keys[0] == keys[1] || !sink.dtype.is_float();
-            let middle =
-                if exact { Outcome::Number(divide_to_even(sum, two)) } else { Outcome::Real(sum.cast::<f64>() / 2.0) };
-            (middle, own.times(two).minus(sum).cast::<f64>() / 2.0)
+        if self.keeps(keys, centre) { Outcome::Number(A::from_key(centre.0)) } else { mean(keys, sink) }
+    }
+
+    /// Whether the output's own cell stays, because it is no outlier.
+    #[inline(always)]
+    pub fn keeps<A: Number>(&self, keys: [A::Key; 2], centre: Max<A>) -> bool {
+        let ([low, high], own) = (keys.map(A::from_key), A::from_key(centre.0));
+        let distance = match A::IS_FLOAT {
+            true => own.cast::<f64>() - halfway(low, high).cast::<f64>(),
+            false => own.plus(own).minus(low.plus(high)).cast::<f64>() / 2.0,
         };
-        let keeps = self.outliers && centre.0 != Max::<A>::EMPTY.0 && distance.abs() <= self.tolerance;
-        if keeps { Outcome::Number(own) } else { middle }
+        self.outliers && centre.0 != Max::<A>::EMPTY.0 && distance.abs() <= self.tolerance
     }
 
     /// The keys at [`Self::places`] and the cells that are present, unless none is or one spoils the window. It stores and

@@ -18,6 +18,7 @@ pub mod line_direct;
 pub mod line_scan;
 mod losses;
 pub mod mask;
+pub mod mask_bytes;
 pub mod multigrid;
 mod output;
 mod plane;

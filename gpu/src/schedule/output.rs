@@ -60,6 +60,12 @@ impl<F: Fold> Output<F> {
         Self { address: self.address.offset(cells * i64::from(setting::output_bytes())), ..self }
     }
 
+    /// The same output, for another fold of the same accumulator. It takes cells, and not folds.
+    #[inline(always)]
+    pub fn cast<G>(self) -> Output<G> {
+        Output { sink: self.sink, address: self.address, fold: PhantomData }
+    }
+
     /// How many cells this is past the start of an aligned vector of `V`.
     #[inline(always)]
     pub fn misalignment<const V: usize>(&self) -> u32 {

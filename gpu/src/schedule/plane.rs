@@ -69,6 +69,18 @@ impl<'a, F: Fold> Tile<'a, F> {
         self.len[0] + (self.args.size[0] - 1) * setting::channels()
     }
 
+    /// Whether a window reaches past the rows or the columns that the input holds.
+    #[inline(always)]
+    pub fn crosses_an_edge(&self) -> bool {
+        let PlaneArgs { columns, rows, size, .. } = self.args;
+        let left = columns.first * setting::channels() as i32 + self.start[0] as i32;
+        let top = rows.first + self.start[1] as i32;
+        let (right, bottom) = (left + self.width() as i32, top + (self.len[1] + size[1] - 1) as i32);
+        (left.min(top) < 0)
+            | (right > (columns.held_len * setting::channels()) as i32)
+            | (bottom > rows.held_len as i32)
+    }
+
     /// The column that a job stages, and its place in the input. The first jobs take the outputs' own columns, which
     /// keeps a warp's loads aligned, and the last take the halo. Jobs past the width load a column again, which is
     /// cheaper than telling them apart.
@@ -214,7 +226,7 @@ impl<'a, F: Fold> Tile<'a, F> {
     /// # Safety
     /// The thread's column and the plane are in the tile.
     #[inline(always)]
-    pub unsafe fn store<const N: usize>(&self, row: u32, plane: u32, folds: [F; N], lost: &mut Losses) {
+    pub unsafe fn store<G: Fold, const N: usize>(&self, row: u32, plane: u32, folds: [G; N], lost: &mut Losses) {
         let (args, stride) = (self.args, self.args.rows.output_stride);
         let mut offset =
             i64::from(self.start[0] + thread::opaque(thread::thread_idx_x())) + i64::from(self.start[1] + row) * stride;
@@ -224,7 +236,7 @@ impl<'a, F: Fold> Tile<'a, F> {
         }
         let wanted = first_cells(self.len[1].saturating_sub(row).min(N as u32));
         // SAFETY: the rows are in the tile, and the column is this thread's alone.
-        unsafe { self.output.offset(offset).strided(stride, folds, wanted, lost) };
+        unsafe { self.output.cast::<G>().offset(offset).strided(stride, folds, wanted, lost) };
     }
 }
 

@@ -54,7 +54,7 @@ pub unsafe fn run<F: Fold, const L: usize, const ROWS: usize>(buffers: &Buffers,
     unsafe {
         if active {
             for first in (0..DENSE_VECTORS * L / 8).map(|eighth| eighth * 8) {
-                tile.store::<8>(first as u32, 0, core::array::from_fn(|row| folds[first + row]), &mut lost);
+                tile.store::<_, 8>(first as u32, 0, core::array::from_fn(|row| folds[first + row]), &mut lost);
             }
         }
         output::report(buffers, lost);

@@ -73,7 +73,7 @@ pub unsafe fn run<F: Fold, const BATCH: usize, const SPAN: usize>(buffers: &Buff
                 thread::sync_threads(); // And columns by other threads than their rows'.
                 if own < tile.len[0] {
                     let folds = core::array::from_fn(|i| cell(across + own, i as u32).read());
-                    tile.store::<BATCH>(row as u32, 0, folds, &mut lost);
+                    tile.store::<_, BATCH>(row as u32, 0, folds, &mut lost);
                 }
             }
         }

@@ -70,13 +70,13 @@ pub unsafe fn run<A: Number>(buffers: &Buffers, args: &NetworkArgs) {
                     let at = sum(first, args.cuboid.outputs_per_job.map(|outputs| (outputs - 1) * window as u32));
                     let offsets = offset_of!(NetworkArgs, own) + window * size_of::<[u32; OWN_WIRES]>();
                     let own = wires::<A::Key, OWN_WIRES>(args, offsets, own_count, corner);
-                    let place = match setting::marks() {
+                    let place = match setting::lacks() {
                         true => rank::place_without(Global::at(buffers.weights), shared.absent + own.absent),
                         false => Some((setting::place(), setting::two_places())),
                     };
                     let (first, takes_next) = place.unwrap_or_default();
                     let [low, next] =
-                        places_of_two(&shared.sorted, (&own.sorted, own_count), first, shared_count + own_count - 1);
+                        places_of_two(&shared.sorted, (&own.sorted, own_count), 0, first, shared_count + own_count - 1);
                     let keys = [low, if setting::two_places() && takes_next { next } else { low }];
                     let centre = || staged.offset(cuboid.position(sum(at, args.rank.centre))).read();
                     let outcome = rank::outcome((&args.cuboid, &args.rank), keys, centre);

@@ -14,6 +14,29 @@ use crate::formula::{Fold, Losses};
 use crate::simt::{Global, Shared, thread};
 use crate::tuning::{RUNS_BLOCKS, RUNS_GRAIN, RUNS_LOADS, RUNS_THREADS};
 
+/// Makes each cell of a line stand for the next `N`, with one load and one store. A window is the end of one chunk of
+/// `N` cells, and the start of the next.
+///
+/// # Safety
+/// The line has `len` cells, at least `N`, and is this thread's alone.
+#[inline(always)]
+unsafe fn lengthen_by_chunks<F: Fold, const N: usize>(line: Shared<F>, len: u32) {
+    // SAFETY: passed on to the caller. Past the line's end, its last cell stands in.
+    unsafe {
+        let chunk = |first: u32| core::array::from_fn(|i| line.offset((first + i as u32).min(len - 1)).read());
+        let (mut ends, mut first): ([F; N], _) = (chunk(0), 0);
+        while first + N as u32 <= len {
+            let (next, mut start): ([F; N], _) = (chunk(first + N as u32), F::EMPTY);
+            (1..N).rev().for_each(|i| ends[i - 1] = ends[i - 1].merge(ends[i]));
+            for i in 0..N {
+                line.offset(first + i as u32).write(ends[i].merge(start));
+                start = start.merge(next[i]);
+            }
+            (ends, first) = (next, first + N as u32);
+        }
+    }
+}
+
 /// Makes each staged cell stand for the next `to` cells of its line, and not for `from`.
 ///
 /// The lines follow one another in shared memory, and end on `RUNS_GRAIN - 1` cells that no window holds.
@@ -21,12 +44,17 @@ use crate::tuning::{RUNS_BLOCKS, RUNS_GRAIN, RUNS_LOADS, RUNS_THREADS};
 /// # Safety
 /// Every thread of the block calls this. The cells are staged, and nothing else uses them until the next barrier.
 #[inline(always)]
-unsafe fn lengthen_staged<F: Fold>(args: &CuboidArgs, from: u32, to: u32) {
+unsafe fn lengthen_staged<F: Fold, const CHUNK: usize>(args: &CuboidArgs, from: u32, to: u32) {
     let extent = args.extent.map(|len| len.value);
     let (pitch, len) = (walked(extent) | 1, walked(extent) + 1 - RUNS_GRAIN as u32);
     let lines: u32 = (0..3).map(|axis| if setting::walk() == axis as u32 { 1 } else { extent[axis] }).product();
     thread::block_stride(lines, |line| {
         let (line, mut span) = (Shared::<F>::dynamic().offset(line * pitch), from);
+        if from == 1 && to >= CHUNK as u32 {
+            // SAFETY: the line is this thread's alone, and is no shorter than a run.
+            unsafe { lengthen_by_chunks::<F, CHUNK>(line, len) };
+            span = CHUNK as u32;
+        }
         while span < to {
             let (shift, mut first) = (span.min(to - span), 0);
             span += shift;
@@ -100,9 +128,12 @@ unsafe fn take_level<F: Fold, const OUTPUTS: usize, const CELLS: usize>(
     stretch
 }
 
-/// A thread has `OUTPUTS`, and `CELLS` is twice as many. Merging a fold twice must change nothing.
+/// A thread has `OUTPUTS`, `CELLS` is twice as many, and `CHUNK` half. Merging a fold twice must change nothing.
 #[inline(always)]
-pub unsafe fn run<F: Fold, const OUTPUTS: usize, const CELLS: usize>(buffers: &Buffers, args: &RunsArgs) {
+pub unsafe fn run<F: Fold, const OUTPUTS: usize, const CELLS: usize, const CHUNK: usize>(
+    buffers: &Buffers,
+    args: &RunsArgs,
+) {
     // On some cards, folds of 16 bytes need more registers than two blocks would leave.
     if size_of::<F>() > 8 {
         thread::launch_bounds::<RUNS_THREADS, 1>();
@@ -126,7 +157,7 @@ pub unsafe fn run<F: Fold, const OUTPUTS: usize, const CELLS: usize>(buffers: &B
                 thread::sync_threads(); // Other threads are about to read what this one staged.
             }
             if level.span > level.span_before.max(1) {
-                lengthen_staged::<F>(&args.cuboid, level.span_before.max(1), level.span);
+                lengthen_staged::<F, CHUNK>(&args.cuboid, level.span_before.max(1), level.span);
                 thread::sync_threads(); // Other threads are about to read the lines that this one lengthened.
             }
             if setting::one_level() {

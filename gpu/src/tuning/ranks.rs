@@ -43,6 +43,15 @@ pub const fn network_blocks(key_bytes: usize) -> u32 {
     }
 }
 
+/// As many blocks of a square median to a multiprocessor as leave registers for a row of so many bytes of keys.
+pub const fn median_blocks(row_bytes: usize, is_plain: bool) -> u32 {
+    match (row_bytes, is_plain) {
+        (..=12, _) | (..=24, true) => 4,
+        (..=24, false) => 3,
+        _ => 2,
+    }
+}
+
 /// The most cells that a thread of the sorting kernel keeps in registers, and the most threads, which then
 /// have 96 registers each.
 pub const SORT_ITEMS: usize = 31;
@@ -87,11 +96,13 @@ pub const RUNS_LOADS: usize = 16;
 pub const RUNS_GRAIN: usize = 4;
 /// A plan tries so many sizes of the pieces in which a window is staged, from the largest that fits.
 pub const RUNS_PIECE_TRIES: u32 = 3;
-/// Up to this many cells, the extreme over a footprint on an image is bound by memory in the dense kernel.
+/// Up to this many cells, the extreme over a footprint is bound by memory in the dense or the volume kernel.
 pub const DENSE_EXTREME_CELLS: usize = 32;
 
-/// Threads in a block of the kernels that pack and unpack masks, each of which has one word.
+/// Threads in a block of the kernels for masks, each of which has one word or one vector.
 pub const MASK_THREADS: u32 = 256;
+/// In shorter rows, too many vectors of bytes lie near an edge.
+pub const MASK_SHORTEST_ROW: u32 = 200;
 
 /// A launch gives a multiprocessor about this many instructions of one thread, which take 50 ms at 64 a cycle and
 /// 1.35 GHz. A GPU that drives a display ends a kernel after about two seconds.

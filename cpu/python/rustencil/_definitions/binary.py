@@ -43,12 +43,17 @@ def all_or_any(context: Context, source: Chain, kind: str, window: Window) -> Ch
 def repeated(context: Context, kinds: str, iterations: int, structure: Option, origin: Option, has_mask: bool) -> Chain:
     """`kinds` lists "min" for erosions and "max" for dilations. Each is repeated before the next starts."""
     window = window_of(marks_of(context, "structure", structure), "origin", origin)
-    result, unchanged = SOURCE, SOURCE.saturating_sub(MASK)
+    result, least, most = SOURCE, SOURCE.saturating_sub(MASK), SOURCE.maximum(MASK)
+    own_cell = tuple(size // 2 + origin for size, origin in zip(window.sizes, window.origins, strict=True))
+    # An erosion then never sets a cell, and a dilation never clears one.
+    is_monotone = window.footprint is None or window.footprint[own_cell]
     for kind in kinds.split():
         for _ in range(iterations):
             result = all_or_any(context, result, kind, window if kind == "min" else window.reversed())
-            if has_mask:
-                result = result.minimum(MASK).maximum(unchanged)
+            if has_mask and (kind == "max" or not is_monotone):
+                result = result.minimum(most)
+            if has_mask and (kind == "min" or not is_monotone):
+                result = result.maximum(least)
     return result
 
 

@@ -51,6 +51,9 @@ def extreme(context: Context, source: Chain, kind: str, structure: Structure) ->
     if heights is None:
         return over_cells(context, source, kind, inside, window.origins)
     context.require_whole_windows("a structure that is not flat")
+    if not spans_too_many_axes(window.sizes):
+        cells = np.where(inside, heights, np.nan)
+        return widened(context, over_cells(context, source, f"raised_{kind}", cells, window.origins))
 
     def level(height: float) -> Chain:
         """The cells of one height make a flat structure."""
@@ -101,7 +104,7 @@ def morphology(
         context.remarks.add(HAS_BOTH_SIGNS)
         # Integers would wrap.
         low, high = (widened(context, term) if context.working_type else term * 1.0 for term in (low, high))
-        return (high - SOURCE) + (low - SOURCE)
+        return (high + low) - widened(context, SOURCE * 2.0)
     opened, closed = dilated(context, low, own), eroded(context, high, own)
     return {
         "open": opened,

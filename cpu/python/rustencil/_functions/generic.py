@@ -1,7 +1,7 @@
 """The filters that take a function."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
 from operator import add
 from typing import Any, Unpack
 
@@ -15,6 +15,7 @@ from .._delegation import delegate
 from .._errors import ArgumentError, negative_values_lost, warn
 from .._evaluate import output_type
 from .._kinds import Array, kind_of
+from .._masked import any_masked
 from .._options import frozen, thawed
 from .._types import COMPLEX, float_for, type_name
 from .._wrappers import unwrapped
@@ -112,6 +113,11 @@ def generic_gradient_magnitude(
     return over_axes(True, derivative, input, output, (axes, mode, cval), extra_arguments, extra_keywords)
 
 
+@cache
+def combination(terms: int, is_length: bool) -> Chain:
+    return reduce(Chain.hypot if is_length else add, map(Chain.input, range(terms)))
+
+
 def over_axes(
     is_length: bool,
     derivative: Callable[..., Any],
@@ -145,6 +151,8 @@ def over_axes(
         terms = list(map(term, chosen, each("mode", modes, len(chosen), lambda _, own: own)))
         if terms and not is_length and dtype.startswith("uint"):
             warn(*negative_values_lost(dtype))
+        if len(terms) > 1 and source not in COMPLEX and dtype not in COMPLEX and not any_masked(terms):
+            return combination(len(terms), is_length)(*terms, output=dtype if output is None else output)
         with kind_of(values).current(kind_of(values).device(values)):
             if not terms:
                 total = values + 0

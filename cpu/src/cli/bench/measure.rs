@@ -16,6 +16,8 @@ const SAMPLE_MS: f64 = 4.0;
 const SEEDED_CELLS: usize = 10_000;
 /// Cells checked at each end of each axis.
 const EDGE_CELLS: usize = 1100;
+/// The reference would take minutes to sort so many larger windows, so it takes fewer in proportion.
+const FULLY_CHECKED_WINDOW: usize = 4096;
 
 pub struct Timing {
     pub ms: f64,
@@ -57,7 +59,13 @@ pub fn measure(row: &Row, pool: &mut Pool) -> Result<Timing, Failure> {
     })?;
     let ms = median_ms(&device, || plan.run(&inputs, ViewMut(output)))?;
     plan.finish()?;
-    check(&row.name, &*reference, output)?;
+    let sorted_cells = match &row.work {
+        Work::Filter(filter) if !filter.kind.is_separable() => {
+            filter.windows(shape)?.iter().map(|axis| axis.0).product()
+        }
+        _ => 1,
+    };
+    check(&row.name, &*reference, output, sorted_cells.div_ceil(FULLY_CHECKED_WINDOW))?;
 
     let arrays = inputs.iter().chain([&output]).map(|array| array.layout.bytes()).sum::<usize>() as f64 / bytes as f64;
     Ok(Timing { ms, copy_gb_per_s: 2.0 * bytes as f64 / copy_ms / 1e6, share_of_copy: copy_ms * arrays / 2.0 / ms })
@@ -78,13 +86,11 @@ fn median_ms(device: &Device, mut run: impl FnMut() -> Result<()>) -> Result<f64
     Ok(samples[SAMPLES / 2])
 }
 
-/// Compares the corners, cells near every edge and seeded cells. Only those are downloaded.
-pub fn check(name: &str, reference: &dyn Reference, output: View) -> Result<(), Failure> {
+/// Compares the corners, and one in so many of the seeded cells and those near the edges. Only those are downloaded.
+pub fn check(name: &str, reference: &dyn Reference, output: View, one_in: usize) -> Result<(), Failure> {
     let (shape, len) = (output.shape(), output.layout.len());
     let seeded = |seed, i| (uniform(seed, i) * len as f64) as usize;
     let mut indices: Vec<Vec<usize>> = (0..SEEDED_CELLS).map(|i| index_of(seeded(11, i), shape)).collect();
-    let corner = |bits: usize| shape.iter().enumerate().map(|(axis, len)| (bits >> axis & 1) * (len - 1)).collect();
-    indices.extend((0..1 << shape.len()).map(corner));
     for (axis, i) in (0..shape.len()).flat_map(|axis| (0..2 * EDGE_CELLS).map(move |i| (axis, i))) {
         let (mut index, depth) =
             (index_of(seeded(12, i), shape), i / 2 % shape[axis].min(if shape.len() == 1 { len } else { 40 }));
@@ -93,7 +99,9 @@ pub fn check(name: &str, reference: &dyn Reference, output: View) -> Result<(), 
     }
 
     let mut cells = HashMap::new();
-    for index in indices {
+    let corner = |bits: usize| shape.iter().enumerate().map(|(axis, len)| (bits >> axis & 1) * (len - 1)).collect();
+    // An odd step takes both ends of an axis.
+    for index in indices.into_iter().step_by(one_in | 1).chain((0..1 << shape.len()).map(corner)) {
         let cell = index.iter().enumerate().try_fold(output, |view, (axis, &i)| view.slice(axis, i..i + 1))?;
         let position = index.iter().zip(shape).fold(0, |position, (i, len)| position * len + i);
         cells.insert(position, with_dtype!(output.dtype(), T => Scalar::from(cell.to_vec::<T>()?[0])));

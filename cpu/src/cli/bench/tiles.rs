@@ -101,7 +101,7 @@ impl Arrays {
         let tiles = Tiles::new(&self.device).memory_limit(self.limit_bytes as u64);
         let ms = median_ms(|| tiles.apply_into(std::slice::from_ref(&row.filter), input, ViewMut(output)).map(drop))?;
         let reference = FilterReference::new(&row.filter, Storage::Dense.grid(0, &row.shape, DType::F32));
-        check(row.name, &reference, output)?;
+        check(row.name, &reference, output, 1)?;
         let copy_gb_per_s = (2 * cells * size_of::<f32>()) as f64 / copy_ms / 1e6;
         Ok(Timing { ms, copy_gb_per_s, share_of_copy: copy_ms / ms })
     }

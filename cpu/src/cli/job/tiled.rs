@@ -99,7 +99,7 @@ impl Job<'_> {
         let meter = Meter::new(format!("Computing {}", path.display()));
         meter.expect(cells as u64);
         let tallies = match &tiling {
-            Some(tiling) => tiled.run(tiling, &meter.advancer())?,
+            Some(tiling) => tiled.run(tiling, &Default::default(), &meter.advancer())?,
             None => vec![Tally::default(); chain.nodes.len()],
         };
         drop((meter, output));

@@ -153,6 +153,37 @@ fn checkpoints_and_probes_pass_between_the_program_and_the_library() -> Result<(
     Ok(())
 }
 
+fn two_fields() -> Result<Stepper> {
+    let [u, v] = [0.5f32, 0.25].map(|value| rustencil::Field::from_fn(&Device::cpu(), [4, 4], |_| value));
+    let rule = GrayScott { diffusivities: [0.125; 2], feed: 0.03125, kill: 0.0625 };
+    Stencil::new(Shipped, rule).start([&u?, &v?], [], &Domain::default())
+}
+
+/// The stored file must open in every later release.
+#[test]
+fn records_hold_every_field() -> Result<()> {
+    let (desk, run) = (Desk::new(&[("stored.npz", include_bytes!("checkpoints/2-fields.npz"))]), RunState::default());
+    let state =
+        |stepper: &Stepper| stepper.arrays().iter().map(|field| field.to_vec()).collect::<Result<Vec<Vec<f32>>>>();
+    let mut unbroken = two_fields()?;
+    let mut probes = Probes::create(path(&desk, "p.csv"), &unbroken, &[[1, 2], [0, 0]])?;
+    unbroken.advance(1)?;
+    probes.record(&unbroken).and_then(|()| probes.flush())?;
+    let rows = "step,time,field0_1_2,field1_1_2,field0_0_0,field1_0_0\n1,1.0,0.484375,0.2578125,0.5,0.25\n";
+    assert_eq!(desk.text("p.csv"), rows);
+    Checkpoint::save(path(&desk, "new.npz"), &unbroken, &run)?;
+    unbroken.advance(5)?;
+    for name in ["new.npz", "stored.npz"] {
+        let mut resumed = two_fields()?;
+        Checkpoint::open(path(&desk, name))?.restore(&mut resumed, &run.settings)?;
+        resumed.advance(5)?;
+        assert_eq!((resumed.step(), state(&resumed)?), (6, state(&unbroken)?));
+    }
+    let mut heat = Heat::new(0.1).dt(1.0).start(unbroken.field(), &Domain::default())?;
+    assert_fails(Checkpoint::open(path(&desk, "new.npz"))?.restore(&mut heat, &run.settings), "number of fields is 2");
+    Ok(())
+}
+
 #[test]
 fn records_refuse_another_stepper() -> Result<()> {
     let (desk, mut run, mut saved) = (Desk::new(&[]), RunState::default(), wave(&[9], 0.5)?);
@@ -172,12 +203,6 @@ fn records_refuse_another_stepper() -> Result<()> {
     }
     assert_fails(Probes::create(&csv, &saved, &[[9]]), "not a cell");
     assert_fails(Probes::create(&csv, &saved, &[[8]])?.record(&wave(&[8], 0.5)?), "not a cell");
-
-    let field = rustencil::Field::from_fn(&Device::cpu(), [4, 4], |_| 0.5f32)?;
-    let rule = GrayScott { diffusivities: [0.125; 2], feed: 0.03, kill: 0.06 };
-    let pair = Stencil::new(Shipped, rule).start([&field, &field], [], &Domain::default())?;
-    assert_fails(Checkpoint::save(&file, &pair, &run), "this stepper has 2");
-    assert_fails(Probes::create(&csv, &pair, &[[0, 0]]), "this stepper has 2");
 
     saved.arrays_mut()[0].write(&[f64::NAN; 9])?;
     saved.advance(1)?;

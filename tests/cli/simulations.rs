@@ -234,6 +234,37 @@ fn checkpoints_of_format_1_still_open() {
     }
 }
 
+const SURVEY: &str = "wave --shape 14,19 --dtype f32 --order 4 --source ricker:0.2 --at 2.5,8 --at 4,7:4,11:2 \
+    --receivers 0.5,6:0.5,12:3 --traces t.npy --boundary pml:6 --side 0:low=free-surface";
+
+/// This file must open in every later release too.
+#[test]
+fn checkpoints_of_format_2_still_open() {
+    let desk = Desk::new(&[("c.npz", include_bytes!("checkpoints/2-survey.npz"))]);
+    let [resumed, unbroken] = ["--resume c.npz", ""].map(|resume| {
+        desk.ok(&format!("{SURVEY} --steps 40 -o u.npy {resume}"));
+        (desk.read("u.npy"), desk.read("t.npy"))
+    });
+    assert!(resumed == unbroken);
+    desk.fails(&format!("{} --steps 40 --resume c.npz", SURVEY.replace("12:3", "12:4")), 2, "whose receivers is");
+}
+
+#[test]
+fn places_come_one_by_one_in_lines_and_in_files() {
+    let desk = Desk::new(&[("places.csv", b"y,x\n1,1\n1.5,2\n2,3\n"), ("three.csv", b"1,2,3\n4,5,6\n")]);
+    let wave = "wave --shape 5,5 --fill 2 --boundary periodic --velocity 1 --dt 0.5 --steps 2 --traces t.csv";
+    for receivers in ["places.csv", "1,1:2,3:3", "1,1 --receivers 1.5,2 --receivers 2,3"] {
+        desk.ok(&format!("{wave} --receivers {receivers}"));
+        assert_eq!(desk.read("t.csv"), b"2.0,2.0,2.0\n2.5,2.5,2.5\n");
+    }
+    desk.fails(&format!("{wave} --receivers 1,1:2,3"), 2, "is no place");
+    desk.fails(&format!("{wave} --receivers three.csv"), 2, "a row of 2 numbers");
+    desk.fails(&format!("{wave} --receivers 1,4.6"), 2, "the receiver at [1.0, 4.6] is not inside");
+    desk.fails(&format!("{} --receivers 1,1", wave.replace("t.csv", "t.png")), 2, "must end in .npy or .csv");
+    let warning = desk.run("wave --shape 30 --boundary pml:8 --receivers 3 --traces t.npy --steps 1").2;
+    assert!(warning.contains("the receiver at [3] is in the absorbing layer"), "{warning}");
+}
+
 /// Goes on from a checkpoint for five steps past the one that it holds, beside a run that was never broken.
 fn assert_resumes(desk: &Desk, line: &str, checkpoint: &str) {
     let refusal = desk.run(&format!("{line} --steps 0 --resume {checkpoint}")).2;

@@ -174,6 +174,16 @@ fn ranks_of_ordered_and_equal_cells(device: &Device) -> Outcome {
         }
         same_as_cpu(&Filter::min(Window::ellipsoid(9)), &image, device)?;
     }
+    // Unsigned cells take the keys of signed ones.
+    for (dtype, top, keys) in [(DType::U32, u32::MAX.into(), "_i32"), (DType::U64, u64::MAX, "_i64")] {
+        let image = cells(&[33, 40], dtype, |at| [0, 1, top / 2, top / 2 + 1, top - 1, top][at * at / 7 % 6].into());
+        let disks =
+            [3, 9].map(Window::ellipsoid).into_iter().flat_map(|disk| [Filter::min(disk.clone()), Filter::max(disk)]);
+        for filter in disks.chain([3, 4, 13].map(|side| Filter::percentile(side, 50.0))) {
+            let kernels = same_as_cpu(&filter.mode(Mode::Constant).cval(top - 1), &image, device)?;
+            assert!(kernels[0].ends_with(keys), "{kernels:?}");
+        }
+    }
     Ok(())
 }
 

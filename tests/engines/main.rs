@@ -24,7 +24,9 @@ mod poisson;
 mod random_chains;
 mod reductions;
 mod requests;
+mod sides;
 mod steps;
+mod surveys;
 mod tiles;
 mod types;
 
@@ -180,11 +182,15 @@ impl Suite {
 
     fn steps(mut self, cases: u32) -> Self {
         self.add("random::steps", move |device| property(cases, 0, steps::case(), device));
-        self.group("physics", physics::QUICK).group("physics", poisson::QUICK)
+        [physics::QUICK, poisson::QUICK, sides::QUICK, surveys::QUICK]
+            .iter()
+            .fold(self, |suite, tests| suite.group("physics", tests))
     }
 
     fn long_runs(self) -> Self {
-        self.group("physics", physics::LONG).group("physics", poisson::LONG)
+        [physics::LONG, poisson::LONG, sides::LONG, surveys::LONG]
+            .iter()
+            .fold(self, |suite, tests| suite.group("physics", tests))
     }
 
     fn kernels(mut self) -> Self {

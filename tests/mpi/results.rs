@@ -25,6 +25,8 @@ fn every_boundary(shape: &[usize], weights: &str) {
             desk.agrees(&[2 + (row + column + shape.len()) % 3], &line, &["out.npy"]);
         }
     }
+    let walls = "--boundary flux:0.5 --side 0:low=convective:2:3 --side 0:high=antisymmetric";
+    desk.agrees(&[3], &format!("{} u.npy {walls} --steps 71 -o out.npy", operations[0]), &["out.npy"]);
     let line = format!("{wave} u.npy --order 2 --boundary absorbing:4 --steps 50 -o out.npy");
     desk.agrees(&[1, 4], &line, &["out.npy"]);
 }
@@ -43,6 +45,22 @@ fn images_agree_at_every_boundary() {
 fn volumes_agree_at_every_boundary() {
     let folder = crate::Desk::new(&[("w.npy", &crate::noise(&[3, 3, 3], 5, |_, cell| cell / 14.0))]);
     every_boundary(&[23, 13, 10], folder.0.path().join("w.npy").to_str().unwrap());
+}
+
+/// Layers and the windows of points span several ranks, and the checkpoint moves to another number of them.
+#[test]
+fn surveys_agree() {
+    let runs: [(&[usize], _, _); 2] = [
+        (&[43, 37], "--at 10.6,18 --at 21.2,20.5 --receivers 0,12:42,25:29", "--order 8 --boundary pml:13"),
+        (&[23, 15, 16], "--at 5.5,7,8 --receivers -0.5,6,7:22.4,8,9:17", "--boundary pml:5 --side 0=periodic"),
+    ];
+    for (shape, points, sides) in runs {
+        let desk = grid(shape);
+        let line = format!("wave u.npy --speed map.npy --source ricker:0.1 {points} {sides} --traces t.npy -o out.npy");
+        desk.agrees(&[2, 3, 4], &format!("{line} --steps 20 --checkpoint c.npz"), &["out.npy", "t.npy", "c.npz"]);
+        desk.ok(&format!("{line} --steps 20 --checkpoint half.npz --device cpu"));
+        desk.agrees(&[4], &format!("{line} --steps 33 --resume half.npz"), &["out.npy", "t.npy"]);
+    }
 }
 
 #[test]

@@ -17,6 +17,12 @@ pub const RUSTENCIL_SIDE_INSULATED: u32 = 2;
 pub const RUSTENCIL_SIDE_PERIODIC: u32 = 3;
 /// For waves: a layer of `cells` swallows them.
 pub const RUSTENCIL_SIDE_ABSORBING: u32 = 4;
+/// For waves: a perfectly matched layer of `cells`.
+pub const RUSTENCIL_SIDE_PML: u32 = 5;
+/// The field is zero half a cell outside the grid. For a wave, this is a free surface.
+pub const RUSTENCIL_SIDE_ANTISYMMETRIC: u32 = 6;
+/// For heat: `value` flows in, through a unit of area in a unit of time.
+pub const RUSTENCIL_SIDE_FLUX: u32 = 7;
 
 /// What happens at one side of the grid.
 #[repr(C)]
@@ -92,6 +98,9 @@ impl rustencil_side {
             (RUSTENCIL_SIDE_INSULATED, Boundary::Insulated),
             (RUSTENCIL_SIDE_PERIODIC, Boundary::Periodic),
             (RUSTENCIL_SIDE_ABSORBING, Boundary::Absorbing(self.cells as usize)),
+            (RUSTENCIL_SIDE_PML, Boundary::Pml(self.cells as usize)),
+            (RUSTENCIL_SIDE_ANTISYMMETRIC, Boundary::Antisymmetric),
+            (RUSTENCIL_SIDE_FLUX, Boundary::Flux(self.value)),
         ];
         choose("a side's kind", self.kind, &choices)
     }

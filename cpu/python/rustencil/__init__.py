@@ -11,11 +11,12 @@ from . import ndimage
 from ._chain import Chain
 from ._native import VERSION as __version__
 from ._peaks import Peaks, peaks
-from ._stepper import Solution, Stepper, heat, iterate, poisson, wave
+from ._stepper import Probes, Solution, Stepper, heat, iterate, poisson, wave
 
 __all__ = [
     "Chain",
     "Peaks",
+    "Probes",
     "Solution",
     "Stepper",
     "__version__",

@@ -16,6 +16,7 @@ from ._errors import ArgumentTypeError, warn
 from ._evaluate import delivered
 from ._jobs import own_typed_statistic
 from ._kinds import Array, kind_of
+from ._native import MOST_AXES
 from ._options import holds_complex, thawed
 from ._types import COMPLEX, DType, complex_for, is_type, type_name
 
@@ -25,7 +26,6 @@ Filter = Callable[[Build, Sequence[Option], Array, str], Array]
 LINEAR = (linear.weighted, linear.slope, linear.laplace, linear.gaussian_laplace, _requests.gaussian)
 # These are linear if their kind is a sum or a mean.
 STATISTICS = (_requests.statistic, _requests.along, own_typed_statistic)
-MOST_AXES = 8
 
 
 def filtered(

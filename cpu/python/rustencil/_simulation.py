@@ -12,6 +12,7 @@ from ._types import type_code
 from ._wrappers import EXPORTED, wrapper_of
 
 Sides = Mapping[int | tuple[int, str], str]
+Places = Sequence[float] | Sequence[Sequence[float]] | Array
 ENDS = {"low": False, "high": True}
 
 
@@ -27,7 +28,8 @@ class Simulation(NamedTuple):
     velocity: object = 0.0
     order: int = 2
     ricker: float | None = None
-    at: Sequence[int] | None = None
+    at: list[list[float]] | None = None
+    receivers: list[list[float]] | None = None
     weights: Sequence[float] = ()
     sizes: Sequence[int] = ()
 
@@ -52,6 +54,17 @@ def listed(sides: Sides | None) -> list[tuple[int, bool, str]]:
 
 def spacings(spacing: float | Sequence[float]) -> list[float]:
     return [real("spacing", step) for step in np.ravel(spacing).tolist()]
+
+
+def places(name: str, given: Places | None) -> list[list[float]] | None:
+    """One place, or a row for each."""
+    if given is None:
+        return None
+    rows = kind_of(given).to_host(given)
+    if rows.ndim not in (1, 2) or rows.dtype.kind not in "iuf" or (rows <= -1).any():
+        raise ValueError(f"{name} is {given!r}; it must list an index from 0 for each axis, or have a row of those each")
+    listed: list[list[float]] = np.atleast_2d(rows).astype(float).tolist()
+    return listed
 
 
 def own_cells(array: Array) -> Array:

@@ -1,6 +1,7 @@
 """Simulations."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ from . import _native
 from ._arguments import integer, real
 from ._errors import warn
 from ._kinds import Array, kind_of
-from ._simulation import Sides, Simulation, Site, adopted, listed, own_cells, spacings
+from ._simulation import Places, Sides, Simulation, Site, adopted, listed, own_cells, places, spacings
 from ._types import float_for, type_name
 
 # What the caller calls a simulation's medium.
-MEDIA = {"heat": "diffusivity", "wave": "speed"}
+MEDIA = {"heat": "diffusivity", "wave": "speed", "poisson": "diffusivity"}
 MOST_STEPS = (1 << 64) - 1
 
 
@@ -33,7 +34,10 @@ class Stepper:
         simulation = site.described(simulation, MEDIA.get(simulation.kind, "medium"))
         self._is_wave = simulation.kind == "wave"
         self._native = _native.Stepper(simulation, site.kind.lend(field), site.stream, site.owner)
+        self._receivers = len(simulation.receivers or ())
         self._warn_of_source_place()
+        if note := self._native.note_on_receivers():
+            warn(note)
 
     def _warn_of_source_place(self) -> None:
         if note := self._native.note_on_source():
@@ -63,10 +67,40 @@ class Stepper:
 
     def field(self) -> Array:
         """Waits, and gives a copy of the current values, of the first field's kind."""
-        dtype = {"f32": "float32", "f64": "float64"}[self._native.facts()[2]]
-        values = self._site.kind.empty(self._site.shape, dtype, self._site.device)
+        values = self._empty(self._site.shape)
         self._native.read(self._site.lend(values))
         return values
+
+    def traces(self) -> Array:
+        """What a wave's receivers have recorded, with a column for each. Row n holds the field after n steps.
+
+        >>> string = wave([0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0], dt=1.0, receivers=[[1], [2.5]])
+        >>> string.advance(3)
+        >>> string.traces().tolist()
+        [[0.0, 1.0], [0.0, 0.5], [1.0, 0.0]]
+        """
+        values = self._empty((self.step, self._receivers))
+        self._native.read_traces(self._site.lend(values))
+        return values
+
+    def _empty(self, shape: tuple[int, ...]) -> Array:
+        dtype = {"f32": "float32", "f64": "float64"}[self._native.facts()[2]]
+        return self._site.kind.empty(shape, dtype, self._site.device)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Waits, and writes a checkpoint: an NPZ file of all that has changed since the start."""
+        self._native.save(path)
+
+    def restore(self, path: str | PathLike[str]) -> None:
+        """Goes on from a checkpoint, which does not hold the equation. So start this stepper as the first run did."""
+        self._native.restore(path)
+
+    def probes(self, path: str | PathLike[str], cells: Sequence[Sequence[int]], *, resume: bool = False) -> "Probes":
+        """Starts a CSV file of some cells' values. With `resume`, it keeps an old file's rows up to the current step."""
+        if np.ndim(cells) != 2:
+            raise ValueError(f"cells is {cells!r}; it must list the cells, each with an index from 0 for each axis")
+        indices = [[integer("a probe's index", index, 0) for index in cell] for cell in cells]
+        return Probes(self._native.probes(path, indices, resume), self._native)
 
     def set_field(self, values: Array) -> None:
         """Replaces the current values. A wave's earlier ones stay, so the change also acts as a push."""
@@ -92,6 +126,21 @@ class Stepper:
             warn(f"the source ends at step {last}, and the wave is at step {step}; to play it now, give start={step}")
 
 
+class Probes:
+    """A CSV file of some cells' values over time, which `Stepper.probes` starts."""
+
+    def __init__(self, native: _native.Probes, stepper: _native.Stepper) -> None:
+        self._native, self._stepper = native, stepper
+
+    def record(self) -> None:
+        """Waits for the stepper, and adds a row: its step, the time, and the cells' values."""
+        self._native.record(self._stepper)
+
+    def flush(self) -> None:
+        """Puts the rows so far on the disk. Call it before saving a checkpoint, and at the end."""
+        self._native.flush()
+
+
 def heat(
     field: Array,
     diffusivity: float | Array = 1.0,
@@ -105,7 +154,8 @@ def heat(
 ) -> Stepper:
     """du/dt = div(diffusivity grad u) + source. By default `dt` is 0.9 of the stability limit.
 
-    A boundary is "fixed", "fixed:VALUE", "insulated" or "periodic". `sides` gives others to some axes or ends, as in
+    A boundary is "fixed", "fixed:VALUE", "insulated", "periodic", "antisymmetric", "flux:VALUE" or
+    "convective:COEFFICIENT:AMBIENT". `sides` gives others to some axes or ends, as in
     `{(0, "low"): "fixed:100", 1: "periodic"}`. Cells keep their first values where `hold` is above 0.
 
     >>> rod = heat([0.0, 0.0, 0.0], sides={(0, "low"): "fixed:100"})
@@ -124,7 +174,8 @@ def wave(
     order: int = 2,
     source: float | Array | None = None,
     ricker: float | None = None,
-    at: Sequence[int] | None = None,
+    at: Places | None = None,
+    receivers: Places | None = None,
     velocity: float | Array = 0.0,
     dt: float | None = None,
     spacing: float | Sequence[float] = 1.0,
@@ -132,10 +183,12 @@ def wave(
     sides: Sides | None = None,
     hold: Array | None = None,
 ) -> Stepper:
-    """d²u/dt² = speed² laplace(u) + a point source `at` a cell, which by default is the middle one.
+    """d²u/dt² = speed² laplace(u) + a point source `at` a place, which by default is the middle cell.
 
-    The source is a constant, its value at each step, or a wavelet whose peak frequency is `ricker`. The other options
-    are those of `heat`, and a boundary may also be "absorbing" or "absorbing:CELLS".
+    A place counts cells along each axis, and may lie between them. `at` and `receivers` are one place, or a row for each.
+    The source is a constant, a wavelet whose peak frequency is `ricker`, or an array with a row for each step, which has
+    one value or one for each place. The other options are those of `heat`. In place of its flux and convection, a boundary
+    may be "free-surface", "pml[:CELLS]" or "absorbing[:CELLS]".
 
     >>> string = wave([0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0], dt=1.0)
     >>> string.advance(2)
@@ -144,12 +197,9 @@ def wave(
     """
     if source is not None and ricker is not None:
         raise ValueError("give a source or a ricker frequency, and not both")
-    if at is not None and (np.ndim(at) != 1 or any(integer("an index of at", index) < 0 for index in at)):
-        raise ValueError(f"at is {at!r}; it must list an index from 0 for each axis")
     steps, source = spacings(spacing), 0.0 if source is None else source
-    return Stepper(
-        field, Simulation("wave", boundary, listed(sides), steps, hold, dt, speed, source, velocity, order, ricker, at)
-    )
+    own = velocity, order, ricker, places("at", at), places("receivers", receivers)
+    return Stepper(field, Simulation("wave", boundary, listed(sides), steps, hold, dt, speed, source, *own))
 
 
 def iterate(
@@ -181,6 +231,7 @@ def poisson(
     field: Array,
     source: float | Array = 0.0,
     *,
+    diffusivity: float | Array = 1.0,
     tolerance: float = 1e-8,
     most_steps: int = 1000,
     spacing: float | Sequence[float] = 1.0,
@@ -188,7 +239,7 @@ def poisson(
     sides: Sides | None = None,
     hold: Array | None = None,
 ) -> Solution:
-    """Solves -laplace(u) = source, until the residual has fallen to `tolerance` times its first size.
+    """Solves -div(diffusivity grad u) = source, until the residual has fallen to `tolerance` times its first size.
 
     `field` gives the values of the fixed and held cells, and a first guess at the others. The other options are those of
     `heat`.
@@ -197,7 +248,8 @@ def poisson(
     array([0., 2., 4., 6., 8.])
     """
     site = Site(field := adopted(field))
-    simulation = site.described(Simulation("poisson", boundary, listed(sides), spacings(spacing), hold, source=source))
+    simulation = Simulation("poisson", boundary, listed(sides), spacings(spacing), hold, None, diffusivity, source)
+    simulation = site.described(simulation, MEDIA["poisson"])
     limits = real("tolerance", tolerance), integer("most_steps", most_steps, 1, MOST_STEPS)
     solved = site.kind.empty(site.shape, float_for(type_name(field.dtype)), site.device)
     return Solution(solved, *_native.poisson(simulation, site.lend(field), site.lend(solved), site.stream, *limits))

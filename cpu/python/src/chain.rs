@@ -136,7 +136,8 @@ impl Chain {
             if inputs.iter().any(|input| input.shared_bytes(&output.view()) > 0) {
                 return Ok(false);
             }
-            match gpu.map_or_else(|| Ok(Tiles::new(host)), devices::tiles)?.apply_chain_into(&chain, &inputs, output) {
+            let tiles = gpu.map(devices::gpu).transpose()?.map_or_else(|| Tiles::new(host), |(_, tiles)| tiles);
+            match tiles.apply_chain_into(&chain, &inputs, output) {
                 // As in `run`, NaN has become 0.
                 Ok(_) | Err(Error::NanInIntegers { .. }) => Ok(true),
                 Err(error) => Err(error),

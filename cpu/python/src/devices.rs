@@ -18,26 +18,17 @@ pub enum Place {
     Gpu(u32),
 }
 
-/// A GPU on a stream of our own. It keeps the loaded kernels, and the plans' constants.
-pub fn gpu(ordinal: u32) -> Result<Device> {
-    static GPUS: Mutex<BTreeMap<u32, Device>> = Mutex::new(BTreeMap::new());
+/// A GPU on a stream of our own, which keeps the loaded kernels and the plans' constants, and its tiles, which keep
+/// their pinned buffers.
+pub fn gpu(ordinal: u32) -> Result<(Device, Tiles)> {
+    static GPUS: Mutex<BTreeMap<u32, (Device, Tiles)>> = Mutex::new(BTreeMap::new());
     let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(device) = gpus.get(&ordinal) {
-        return Ok(device.clone());
+    if let Some(opened) = gpus.get(&ordinal) {
+        return Ok(opened.clone());
     }
-    Ok(gpus.entry(ordinal).or_insert(Device::cuda(ordinal)?).clone())
-}
-
-/// It keeps a GPU's pinned buffers from call to call.
-pub fn tiles(ordinal: u32) -> Result<Tiles> {
-    static TILES: Mutex<BTreeMap<u32, Tiles>> = Mutex::new(BTreeMap::new());
-    let device = gpu(ordinal)?;
-    Ok(TILES
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .entry(ordinal)
-        .or_insert_with(|| Tiles::new(&device))
-        .clone())
+    let device = Device::cuda(ordinal)?;
+    let tiles = Tiles::new(&device);
+    Ok(gpus.entry(ordinal).or_insert((device, tiles)).clone())
 }
 
 /// This process's threads. A child of `fork` has none of its parent's, and would wait for ever on Rayon's global pool.
@@ -94,7 +85,7 @@ pub fn with<T: Send>(
     match place {
         Place::Host => interruptible(py, || work(&Device::cpu(), &Device::cpu())),
         Place::Gpu(ordinal) => released(py, place, || {
-            let own = gpu(ordinal)?;
+            let (own, _) = gpu(ordinal)?;
             // SAFETY: the package passes its caller's current stream, and keeps it for a stepper. `own` is never dropped.
             work(&own, &unsafe { own.with_stream(stream as _)? })
         }),

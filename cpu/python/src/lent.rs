@@ -8,7 +8,7 @@ use pyo3::types::{PyCapsule, PyTuple};
 use rustencil::{DType, Device, Error, Result, View, ViewMut};
 use std::ffi::c_void;
 
-const MOST_AXES: usize = 8;
+pub const MOST_AXES: usize = 8;
 const TYPES: &str = "the types are bool, integers, float32 and float64";
 
 /// DLPack's `DLTensor`, with which its `DLManagedTensor` starts.

@@ -26,7 +26,7 @@ fn raise(error: Error) -> PyErr {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{chain::Chain, chain::Overlap, stepper::Stepper, stepper::poisson};
+    use super::{chain::Chain, chain::Overlap, stepper::Probes, stepper::Stepper, stepper::poisson};
     use super::{devices, lent::Lent, request::Number, request::Request};
     use pyo3::prelude::*;
     use rustencil::{Filter, Peaks};
@@ -34,6 +34,9 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const MOST_AXES: usize = super::lent::MOST_AXES;
 
     /// Runs the `stencil` program, and returns its exit code.
     #[pyfunction]

@@ -4,7 +4,9 @@ use crate::devices::{self, Place};
 use crate::lent::Lent;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
+use rustencil::files::{self, Checkpoint, RunState};
 use rustencil::{Device, Domain, End, Error, Heat, Operand, Poisson, Result, Wave, Weights};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 /// Work that waits looks for Ctrl-C after about this many cell steps.
@@ -45,7 +47,8 @@ pub struct Simulation {
     velocity: Values,
     order: u32,
     ricker: Option<f64>,
-    at: Option<Vec<usize>>,
+    at: Option<Vec<Vec<f64>>>,
+    receivers: Option<Vec<Vec<f64>>>,
     weights: Vec<f64>,
     sizes: Vec<usize>,
 }
@@ -66,8 +69,9 @@ impl Simulation {
             "heat" => self.dt.into_iter().fold(Heat::new(medium).source(source), Heat::dt).start(field, &domain),
             "wave" => {
                 let wave = Wave::new(medium).order(self.order).velocity(self.velocity.operand(device)?).source(source);
-                let wave =
-                    self.at.iter().fold(self.ricker.into_iter().fold(wave, Wave::ricker), |wave, at| wave.at(at));
+                let wave = self.ricker.into_iter().fold(wave, Wave::ricker);
+                let wave = self.at.iter().fold(wave, |wave, places| wave.sources(places));
+                let wave = self.receivers.iter().fold(wave, |wave, places| wave.receivers(places));
                 self.dt.into_iter().fold(wave, Wave::dt).start(field, &domain)
             }
             "iterate" => rustencil::Stepper::iterate(Weights::new(&self.weights[..], &self.sizes), field, &domain),
@@ -88,7 +92,8 @@ pub fn poisson(
     most_steps: u64,
 ) -> PyResult<(u64, f64)> {
     devices::with(py, field.place, stream, |_, device| {
-        let solver = Poisson::new(simulation.source.operand(device)?).tolerance(tolerance).most_steps(most_steps);
+        let solver = Poisson::new(simulation.source.operand(device)?).diffusivity(simulation.medium.operand(device)?);
+        let solver = solver.tolerance(tolerance).most_steps(most_steps);
         let solution = solver.solve(field.view(device)?, &simulation.domain(device)?)?;
         target.view_mut(device)?.assign(solution.field.view())?;
         Ok((solution.steps, solution.residual))
@@ -133,6 +138,10 @@ impl Stepper {
         self.with(py, |stepper, _| Ok(stepper.note_on_source()))
     }
 
+    fn note_on_receivers(&self, py: Python) -> PyResult<Option<String>> {
+        self.with(py, |stepper, _| Ok(stepper.note_on_receivers()))
+    }
+
     fn advance(&self, py: Python, mut steps: u64) -> PyResult<()> {
         while steps > 0 {
             steps -= self.with(py, |stepper, device| {
@@ -173,11 +182,50 @@ impl Stepper {
         self.with(py, |stepper, device| target.view_mut(device)?.assign(stepper.field()).map(drop))
     }
 
+    fn read_traces(&self, py: Python, target: Lent) -> PyResult<()> {
+        self.with(py, |stepper, device| target.view_mut(device)?.assign(&stepper.traces()?).map(drop))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.with(py, |stepper, _| Checkpoint::save(path, stepper, &RunState::default()))
+    }
+
+    /// The settings that the command line stores have no counterpart here, so they are taken as they are.
+    fn restore(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.with(py, |stepper, _| {
+            let checkpoint = Checkpoint::open(path)?;
+            let settings = checkpoint.run().settings.clone();
+            checkpoint.restore(stepper, &settings)
+        })
+    }
+
+    fn probes(&self, py: Python, path: PathBuf, cells: Vec<Vec<usize>>, resumes: bool) -> PyResult<Probes> {
+        let open = |stepper: &mut rustencil::Stepper, _: &Device| match resumes {
+            true => files::Probes::resume(path, stepper, &cells),
+            false => files::Probes::create(path, stepper, &cells),
+        };
+        self.with(py, open).map(Probes)
+    }
+
     fn write(&self, py: Python, source: Lent) -> PyResult<()> {
         self.with(py, |stepper, device| stepper.arrays_mut()[0].assign(source.view(device)?).map(drop))
     }
 
     fn set_source(&self, py: Python, source: Values, start: u64) -> PyResult<()> {
         self.with(py, |stepper, device| stepper.set_source_from(start, source.operand(device)?))
+    }
+}
+
+#[pyclass(module = "rustencil._native")]
+pub struct Probes(files::Probes);
+
+#[pymethods]
+impl Probes {
+    fn record(&mut self, py: Python, stepper: &Stepper) -> PyResult<()> {
+        stepper.with(py, |stepper, _| self.0.record(stepper))
+    }
+
+    fn flush(&mut self, py: Python) -> PyResult<()> {
+        py.detach(|| self.0.flush()).map_err(crate::raise)
     }
 }

@@ -107,3 +107,42 @@ def test_a_source_in_an_absorbing_layer_warns_unless_it_is_silent():
     silent = rustencil.wave(field, at=(4, 10), boundary="absorbing:5")
     with pytest.warns(UserWarning, match=note):
         silent.set_source(1)
+
+
+def survey(library):
+    ground = library.zeros((50, 60), "f4")
+    receivers = np.column_stack([np.full(5, 1.5), np.linspace(12, 47, 5)])
+    sides = {(0, "low"): "free-surface"}
+    return rustencil.wave(
+        ground, order=4, ricker=0.1, at=[[9.5, 20], [4, 33.3]], receivers=receivers, boundary="pml:10", sides=sides
+    )
+
+
+def test_a_survey_goes_on_from_a_checkpoint(library, tmp_path):
+    unbroken, first, second = survey(np), survey(library), survey(library)
+    unbroken.advance(150), first.advance(90), first.save(tmp_path / "run.npz")
+    second.restore(tmp_path / "run.npz"), second.advance(60)
+    traces = second.traces()
+    assert isinstance(traces, library.ndarray) and traces.shape == (150, 5) and abs(traces).max() > 0.01
+    assert traces.tolist() == unbroken.traces().tolist() and second.field().tolist() == unbroken.field().tolist()
+    with pytest.raises(ValueError, match="set of matched layers"):
+        rustencil.wave(np.zeros((50, 60), "f4"), order=4).restore(tmp_path / "run.npz")
+    with pytest.raises(ValueError, match="no receivers"):
+        rustencil.heat(ROD).traces()
+
+
+def test_probes_go_on_from_a_checkpoint(tmp_path):
+    path, rod = tmp_path / "probes.csv", rustencil.heat([0.0, 0.0, 8.0, 0.0, 0.0], dt=0.25)
+    probes = rod.probes(path, [[1], [2]])
+    probes.record(), rod.save(tmp_path / "rod.npz"), rod.advance(2), probes.record(), probes.flush()
+    del probes
+    rod.restore(tmp_path / "rod.npz")
+    probes = rod.probes(path, [[1], [2]], resume=True)
+    rod.advance(1), probes.record(), probes.flush()
+    assert path.read_text() == "step,time,u_1,u_2\n0,0.0,0.0,8.0\n1,0.25,2.0,4.0\n"
+
+
+def test_poisson_takes_a_map_and_walls(library):
+    sides = {(0, "low"): "convective:1:10", (0, "high"): "flux:2"}
+    solution = rustencil.poisson(library.zeros(3), diffusivity=library.asarray([1.0, 2.0, 2.0]), sides=sides)
+    np.testing.assert_allclose(solution.field.tolist(), [13, 14.5, 15.5])

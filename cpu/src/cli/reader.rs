@@ -108,13 +108,17 @@ impl Reader {
     pub fn numbers(&self, option: &str, text: &str) -> Result<Weights, Failure> {
         let path = Path::new(text);
         match io::parse_rows(text) {
-            Ok(weights) => return Ok(weights),
-            Err(error) if !path.exists() => return Err(usage!("--{option} is neither numbers nor a file: {error}")),
-            Err(_) => {}
+            Ok(weights) => Ok(weights),
+            Err(error) if !path.exists() => Err(usage!("--{option} is neither numbers nor a file: {error}")),
+            Err(_) => self.numbers_in(path, false),
         }
+    }
+
+    /// With `every_column`, a table may name its columns.
+    pub fn numbers_in(&self, path: &Path, every_column: bool) -> Result<Weights, Failure> {
         let table::Options { delimiter, decimal, .. } = self.reading.table;
-        let reading =
-            Reading { table: table::Options { delimiter, decimal, ..Default::default() }, ..Default::default() };
+        let table = table::Options { delimiter, decimal, every_column, ..Default::default() };
+        let reading = Reading { table, ..Default::default() };
         let input = Input::read(path, &reading, &Device::cpu(), &Meter::hidden())?;
         let Input { array, about } = without_missing_cells(input, path)?;
         let cells = Piece::of(array.view())?;

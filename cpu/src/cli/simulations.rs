@@ -42,12 +42,19 @@ pub enum Simulation {
         /// The order in space: 2, 4, 6 or 8
         #[arg(long, default_value = "2", allow_hyphen_values = true)]
         order: u32,
-        /// A Ricker wavelet of peak frequency F, a file of one value per step, or a constant
+        /// A Ricker wavelet of peak frequency F, a constant, or a file with a row per step: one value, or one per source
         #[arg(long, value_name = "ricker:F|FILE|NUMBER", allow_hyphen_values = true)]
         source: Option<String>,
-        /// The source's cell [default: the middle one]
-        #[arg(long, value_name = "I[,J[,K]]", requires = "source", value_parser = index)]
-        at: Option<Index>,
+        /// Where the sources are: a place such as 10,20.5, a line FIRST:LAST:COUNT, or a file with a row for each. May be
+        /// repeated [default: the middle cell]
+        #[arg(long, value_name = "PLACE|LINE|FILE", requires = "source", allow_hyphen_values = true)]
+        at: Vec<String>,
+        /// Where to record the field before each step, in the same forms. May be repeated
+        #[arg(long, value_name = "PLACE|LINE|FILE", requires = "traces", allow_hyphen_values = true)]
+        receivers: Vec<String>,
+        /// The NPY or CSV file of their traces, with a row for each step and a column for each receiver
+        #[arg(long, value_name = "FILE", requires = "receivers")]
+        traces: Option<PathBuf>,
         /// du/dt at the start
         #[arg(long, value_name = "FILE|NUMBER", default_value = "0", allow_hyphen_values = true)]
         velocity: String,
@@ -56,8 +63,11 @@ pub enum Simulation {
         #[command(flatten)]
         timed: Timed,
     },
-    /// Solve -laplace(u) = source
+    /// Solve -div(diffusivity grad u) = source
     Poisson {
+        /// A number, or an array of the field's shape
+        #[arg(long, value_name = "FILE|NUMBER", default_value = "1", allow_hyphen_values = true)]
+        diffusivity: String,
         /// A number, or an array of the field's shape
         #[arg(long, value_name = "FILE|NUMBER", default_value = "0", allow_hyphen_values = true)]
         source: String,
@@ -111,7 +121,8 @@ pub struct FieldOptions {
     /// The type to work in [default: the file's if it is a float, and f64 with --shape]
     #[arg(long, value_parser = one_of([("f32", DType::F32), ("f64", DType::F64)]))]
     pub dtype: Option<DType>,
-    /// For every side: fixed, fixed:VALUE, insulated, periodic, or for waves absorbing or absorbing:CELLS
+    /// For every side: fixed, fixed:VALUE, insulated, periodic or antisymmetric. For waves also free-surface, pml[:CELLS] or
+    /// absorbing[:CELLS]. For heat and poisson also flux:VALUE or convective:COEFFICIENT:AMBIENT
     #[arg(long, default_value = "fixed")]
     pub boundary: Boundary,
     /// For one side, as in 0:low=fixed:100, or for both of an axis, as in 1=periodic. A later one wins a corner

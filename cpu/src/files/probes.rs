@@ -27,8 +27,8 @@ use std::path::Path;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// The stepper has one field. If it is on a [`Slab`], every rank makes the same calls with indices in the whole grid, and
-/// rank 0 writes.
+/// With several fields, each cell has a column for each, such as `field0_1` and `field1_1`. If the stepper is on a
+/// [`Slab`], every rank makes the same calls with indices in the whole grid, and rank 0 writes.
 #[derive(Debug)]
 pub struct Probes {
     cells: Vec<Vec<usize>>,
@@ -54,8 +54,15 @@ impl Probes {
 
     fn open(path: &Path, stepper: &Stepper, cells: Vec<Vec<usize>>, resumes: bool) -> Result<Self> {
         let slab = Self::check(stepper, &cells)?;
-        let name = |cell: &Vec<usize>| cell.iter().fold(",u".to_string(), |name, index| format!("{name}_{index}"));
-        let header = format!("step,time{}\n", cells.iter().map(name).collect::<String>());
+        let fields = match stepper.field_count() {
+            1 => vec![",u".to_string()],
+            count => (0..count).map(|field| format!(",field{field}")).collect(),
+        };
+        let name = |(cell, field): (&Vec<usize>, &String)| {
+            cell.iter().fold(field.clone(), |name, index| format!("{name}_{index}"))
+        };
+        let columns = cells.iter().flat_map(|cell| fields.iter().map(move |field| (cell, field)));
+        let header = format!("step,time{}\n", columns.map(name).collect::<String>());
         let open = || {
             let keep = |old: &File| if resumes { rows_until(old, &header, stepper.step()) } else { Ok(0) };
             let mut file = AppendedFile::open(path, keep)?;
@@ -66,7 +73,7 @@ impl Probes {
 
     /// Refuses cells that are not in the stepper's grid, and gives this rank's share of that.
     pub(crate) fn check(stepper: &Stepper, cells: &[Vec<usize>]) -> Result<Slab> {
-        let slab = stepper.slab_of_only_field("a file of probes")?;
+        let slab = stepper.slab();
         cells.iter().try_for_each(|cell| check_cell("the probe", cell, slab.global_shape()))?;
         Ok(slab)
     }
@@ -75,9 +82,10 @@ impl Probes {
     pub fn record(&mut self, stepper: &Stepper) -> Result<()> {
         let slab = Self::check(stepper, &self.cells)?;
         let mut row = format!("{},{:?}", stepper.step(), stepper.step() as f64 * stepper.dt());
-        for index in &self.cells {
+        let fields = &stepper.arrays()[..stepper.field_count()];
+        for (index, &field) in self.cells.iter().flat_map(|index| fields.iter().map(move |field| (index, field))) {
             // The one rank that owns the cell gives it, and the others give no row.
-            let line = slab.own_among(stepper.field(), index[0]..index[0] + 1)?;
+            let line = slab.own_among(field, index[0]..index[0] + 1)?;
             let cell =
                 index.iter().enumerate().skip(1).try_fold(line, |view, (axis, &i)| view.slice(axis, i..i + 1))?;
             slab.ranks().gather(cell, |cell| {

@@ -75,10 +75,15 @@ impl Kind {
         }
     }
 
+    /// Whether it needs its window's cells in order.
+    pub fn is_rank(&self) -> bool {
+        matches!(self, Self::Window(Statistic::Median | Statistic::Outliers(_) | Statistic::Percentile(_), _))
+    }
+
     /// Whether the filter is taken one axis at a time, whatever its sizes.
     pub fn is_separable(&self) -> bool {
         match self {
-            Self::Window(Statistic::Median | Statistic::Outliers(_) | Statistic::Percentile(_), _) => false,
+            _ if self.is_rank() => false,
             Self::Window(_, window) | Self::Morphology(_, window) => window.outline == Outline::Box,
             Self::Gaussian { .. } | Self::Gaussians(..) | Self::Savgol { .. } | Self::Threshold(_) => true,
             Self::Raised(..) | Self::Correlate(_) | Self::Slope(..) | Self::Laplace => false,

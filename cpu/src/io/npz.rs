@@ -79,10 +79,6 @@ impl Archive {
         Ok(Self { bytes: source.len, zip, names })
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.zip.index_for_name(&format!("{name}.npy")).is_some()
-    }
-
     /// The name that was asked for, or else the only one.
     pub(super) fn choose(&self, wanted: Option<&str>) -> Result<String, Cause> {
         let names = &self.names;

@@ -118,6 +118,7 @@ pub(crate) fn source_for(dtype: DType, nodata: Option<Scalar>) -> Source {
         cval_is_missing: false,
         omit: false,
         reverse: false,
+        unsigned: false,
     }
 }
 

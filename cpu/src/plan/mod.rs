@@ -38,7 +38,7 @@ pub use program::Limits;
 use program::{Fit, Reason, require};
 pub(crate) use program::{Grid, Launch, Program, Slot, Slots};
 pub(crate) use reduce::{REDUCTION_LANES, reduction};
-pub(crate) use sweep::{Region, SweepLaunch, SweepPlanner, cells, frame};
+pub(crate) use sweep::{Region, SweepLaunch, SweepPlanner, cell_launch, cells, frame};
 
 use crate::Result;
 

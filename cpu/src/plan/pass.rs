@@ -63,12 +63,20 @@ impl Pass {
 
     /// For work that only compares cells. Their keys then need no room for marks or sums.
     pub fn with_narrowest_keys(&self) -> Self {
-        let accumulator = match (self.source.dtype, self.formula.accumulator) {
-            (DType::I32, Accumulator::I64) if self.picks_cells => Accumulator::I32,
-            (DType::I64, Accumulator::I128) if self.picks_cells => Accumulator::I64,
-            (_, accumulator) => accumulator,
+        let (own, mut pass) = (self.source.dtype, self.clone());
+        // Unsigned cells pass as signed ones, so the output must take their bits as they are.
+        let suits = self.picks_cells && (own.is_signed() || (own == self.sink.dtype && !self.sink.derived));
+        let (signed, accumulator) = match (own, self.formula.accumulator) {
+            (DType::I32 | DType::U32, Accumulator::I64) if suits => (DType::I32, Accumulator::I32),
+            (DType::I64 | DType::U64, Accumulator::I128) if suits => (DType::I64, Accumulator::I64),
+            _ => return pass,
         };
-        Self { formula: Formula { accumulator, ..self.formula }, ..self.clone() }
+        pass.formula.accumulator = accumulator;
+        if own != signed {
+            (pass.source.dtype, pass.source.unsigned, pass.sink.dtype, pass.sink.unsigned) =
+                (signed, true, signed, true);
+        }
+        pass
     }
 
     /// The fewest cells that give a result.

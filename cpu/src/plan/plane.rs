@@ -50,7 +50,10 @@ pub(super) fn median(pass: &Pass, footprint: &Footprint, rank: Rank, limits: &Li
         _ => return None,
     };
     let cells = footprint.weights.len() as u32;
-    if footprint.weights.contains(&0.0) || rank.places(cells) != [cells / 2; 2] || (pass.lacks && !rank.median) {
+    if footprint.weights.contains(&0.0)
+        || rank.places(cells) != [cells / 2; 2]
+        || (pass.lacks && !rank.median && rank.percentile != 50.0)
+    {
         return None;
     }
     // The kernel compares a median with its window's middle cell.
@@ -61,7 +64,12 @@ pub(super) fn median(pass: &Pass, footprint: &Footprint, rank: Rank, limits: &Li
     let (plane, grid) = planes.args(&planes.staged(limits).ok()?, limits).ok()?;
     let args = MedianArgs { plane, rank, most_absent: cells - pass.least_cells() };
     let blocks = median_blocks(footprint.axes[0].1 * pass.formula.fold_bytes(), !pass.lacks && !rank.outliers);
-    let settings = Settings { lacks: Some(pass.lacks), outliers: Some(rank.outliers), ..planes.staged_settings() };
+    let settings = Settings {
+        lacks: Some(pass.lacks),
+        outliers: Some(rank.outliers),
+        two_places: Some(rank.median),
+        ..planes.staged_settings()
+    };
     Some(Launch::new(kernel, grid, pass.slots, args).with(settings.bounded(DENSE_THREADS, blocks)))
 }
 

@@ -104,7 +104,8 @@ impl SweepPlanner<'_> {
             (Schedule::sheet, sheet_depth(self.rule, false).min(steps)),
             (Schedule::line, line_depth(self.rule).min(steps)),
         ];
-        let mut possible = depths.into_iter().filter(|&(_, depth)| depth > 0 && !self.masked && self.tiles());
+        let suits = |schedule| !self.masked || (schedule == Schedule::sheet && !self.rule.by_rows);
+        let mut possible = depths.into_iter().filter(|&(schedule, depth)| depth > 0 && suits(schedule) && self.tiles());
         possible.find_map(|(schedule, depth)| Some((self.kernel(schedule)?, depth)))
     }
 
@@ -120,11 +121,23 @@ impl SweepPlanner<'_> {
         (wide && cells(&inner) >= STREAM_CELLS * u64::from(self.limits.multiprocessors)).then_some(inner)
     }
 
+    /// The cells that `slab` can take for one step: those that are a radius from any side which flips or holds some fields.
+    fn away_from_odd_sides(&self, region: &Region) -> Region {
+        from_fn(|axis| {
+            let (span, own) = (&self.spans[axis], &region[axis]);
+            let depth = |end: usize| if span.flips[end] | span.holds[end] == 0 { 0 } else { span.radius };
+            own.start.max(depth(0))..own.end.min(span.len - depth(1))
+        })
+    }
+
     /// How many of `steps` one sweep of `region` should take.
     pub fn depth(&self, region: &Region, steps: usize) -> usize {
         let most = match self.stream(steps) {
             Some((_, depth)) if self.inner(region, depth).is_some() => depth,
-            _ if self.slab().is_some() => slab_depth(self.rule),
+            _ if self.slab().is_some() => {
+                let is_plain = self.spans.iter().all(|span| (span.flips, span.holds) == ([0; 2], [0; 2]));
+                if is_plain { slab_depth(self.rule) } else { 1 }
+            }
             _ if self.tiles() => {
                 let crowded = cells(region) >= STREAM_CELLS * u64::from(self.limits.multiprocessors);
                 ((TILE_HALO[self.rule.axes - 1] >> u32::from(crowded)) / self.rule.radius.max(1)).max(1)
@@ -136,22 +149,24 @@ impl SweepPlanner<'_> {
 
     /// The launches that advance `regions` by `depth` steps, which is at most what [`Self::depth`] allows.
     pub fn launches(&self, regions: &[Region], depth: usize) -> Result<Vec<SweepLaunch>> {
-        let (mut launches, mut tiled) = (Vec::new(), Vec::new());
+        let (mut launches, mut tiled, mut direct) = (Vec::new(), Vec::new(), Vec::new());
         for region in regions.iter().filter(|region| cells(region) > 0) {
             let stream = self.stream(depth).filter(|stream| depth == stream.1).zip(self.inner(region, depth));
             if let Some(((entry, _), inner)) = stream {
                 launches.push(self.stream_launch(entry, &inner, depth)?);
                 tiled.extend(frame(region, &inner));
             } else if let Some(entry) = self.slab() {
-                launches.push(self.slab_launch(entry, region, depth)?);
+                let inner = self.away_from_odd_sides(region);
+                launches.extend((cells(&inner) > 0).then(|| self.slab_launch(entry, &inner, depth)).transpose()?);
+                direct.extend(frame(region, &inner));
             } else if self.tiles() {
                 tiled.push(region.clone());
             } else {
-                let widest = if region[1].len() == 1 { DIRECT_THREADS } else { 2 * WARP };
-                let columns = region[2].len().next_power_of_two().min(widest as usize);
-                let zone = zone(region, [1, DIRECT_THREADS as usize / columns, columns], 1);
-                launches.push(self.launch(self.required(Schedule::direct)?, &[zone], DIRECT_THREADS, 0)?);
+                direct.push(region.clone());
             }
+        }
+        for region in direct {
+            launches.push(cell_launch(self.required(Schedule::direct)?, &[region], self.limits)?);
         }
         for regions in tiled.chunks(ZONES) {
             launches.push(self.tile_launch(regions, depth)?);
@@ -168,9 +183,14 @@ impl SweepPlanner<'_> {
         let halo = depth * self.rule.radius;
         let quads = if self.rule.axes == 1 { line_quads(self.rule) } else { 1 };
         let columns = WARP as usize * quads * QUAD - 2 * halo.next_multiple_of(QUAD);
-        let at_once = (SHEET_WARPS * self.limits.multiprocessors) as usize;
-        let rows = walk(inner[1].len(), 2 * halo + 4, inner[2].len().div_ceil(columns), at_once, SHEET_LONGEST_WALK);
-        self.launch(entry, &[zone(inner, [1, rows, columns], QUAD)], WARP, 0)
+        // The kernel that takes any number of steps has about half the registers, and waits for memory: short walks even that out.
+        let (warps, longest) = match self.kernel(Schedule::sheet).is_some_and(|sheet| sheet.name == entry.name) {
+            true => (2 * SHEET_WARPS, SHEET_LONGEST_WALK / 8),
+            false => (SHEET_WARPS, SHEET_LONGEST_WALK),
+        };
+        let at_once = (warps * self.limits.multiprocessors) as usize;
+        let rows = walk(inner[1].len(), 2 * halo + 4, inner[2].len().div_ceil(columns), at_once, longest);
+        launch(self.limits, entry, &[zone(inner, [1, rows, columns], QUAD)], WARP, 0)
     }
 
     fn slab_launch(&self, entry: &'static Entry, region: &Region, depth: usize) -> Result<SweepLaunch> {
@@ -178,7 +198,13 @@ impl SweepPlanner<'_> {
         let [rows, columns] = [slab_rows(self.rule), SLAB_COLUMNS].map(|size| size as usize - halos);
         let across = region[1].len().div_ceil(rows) * region[2].len().div_ceil(columns);
         let planes = walk(region[0].len(), halos + 2, across, self.limits.multiprocessors as usize, SLAB_LONGEST_WALK);
-        self.launch(entry, &[zone(region, [planes, rows, columns], 1)], slab_threads(self.rule), self.slab_bytes())
+        launch(
+            self.limits,
+            entry,
+            &[zone(region, [planes, rows, columns], 1)],
+            slab_threads(self.rule),
+            self.slab_bytes(),
+        )
     }
 
     fn tile_launch(&self, regions: &[Region], depth: usize) -> Result<SweepLaunch> {
@@ -205,22 +231,39 @@ impl SweepPlanner<'_> {
                 log: format!("needs {most} cells, and has room for {room}"),
             });
         }
-        self.launch(entry, &zones, (most as u32).next_multiple_of(WARP).min(TILE_THREADS), 2 * most * self.cell_bytes())
-    }
-
-    fn launch(&self, entry: &'static Entry, used: &[Zone], threads: u32, shared_bytes: usize) -> Result<SweepLaunch> {
-        let (mut zones, mut blocks) = ([Zone { first_block: u32::MAX, ..Zone::default() }; ZONES], 0);
-        for (zone, used) in zones.iter_mut().zip(used) {
-            *zone = Zone { first_block: blocks as u32, ..*used };
-            blocks += used.tiles.iter().map(|&tiles| i64::from(tiles)).product::<i64>();
-        }
-        let log =
-            || format!("needs {blocks} blocks and {shared_bytes} shared bytes, which is beyond {:?}", self.limits);
-        let grid = self.limits.tiled(blocks, threads, shared_bytes);
-        Ok(SweepLaunch {
+        launch(
+            self.limits,
             entry,
-            zones,
-            grid: grid.map_err(|_| Error::Kernel { kernel: entry.name.into(), log: log() })?,
-        })
+            &zones,
+            (most as u32).next_multiple_of(WARP).min(TILE_THREADS),
+            2 * most * self.cell_bytes(),
+        )
     }
+}
+
+/// A launch with a thread for each cell of up to [`ZONES`] regions, none of them empty.
+pub(crate) fn cell_launch(entry: &'static Entry, regions: &[Region], limits: &Limits) -> Result<SweepLaunch> {
+    let cut = |region: &Region| {
+        let widest = if region[1].len() == 1 { DIRECT_THREADS } else { 2 * WARP };
+        let columns = region[2].len().next_power_of_two().min(widest as usize);
+        zone(region, [1, DIRECT_THREADS as usize / columns, columns], 1)
+    };
+    launch(limits, entry, &Vec::from_iter(regions.iter().map(cut)), DIRECT_THREADS, 0)
+}
+
+fn launch(
+    limits: &Limits,
+    entry: &'static Entry,
+    used: &[Zone],
+    threads: u32,
+    shared_bytes: usize,
+) -> Result<SweepLaunch> {
+    let (mut zones, mut blocks) = ([Zone { first_block: u32::MAX, ..Zone::default() }; ZONES], 0);
+    for (zone, used) in zones.iter_mut().zip(used) {
+        *zone = Zone { first_block: blocks as u32, ..*used };
+        blocks += used.tiles.iter().map(|&tiles| i64::from(tiles)).product::<i64>();
+    }
+    let log = || format!("needs {blocks} blocks and {shared_bytes} shared bytes, which is beyond {limits:?}");
+    let grid = limits.tiled(blocks, threads, shared_bytes);
+    Ok(SweepLaunch { entry, zones, grid: grid.map_err(|_| Error::Kernel { kernel: entry.name.into(), log: log() })? })
 }

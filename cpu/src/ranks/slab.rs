@@ -64,6 +64,13 @@ impl Slab {
         Self { ranks, global_shape: shape.into(), shape: shape.into(), rows, halo_rows: 0, neighbours: [None; 2] }
     }
 
+    /// A share of another grid on the same ranks, with no halo. The ranks' rows follow one another, and some may have none.
+    #[cfg(feature = "files")]
+    pub(crate) fn of_other_grid(&self, global_shape: &[usize], rows: Range<usize>) -> Self {
+        let shape = [&[rows.len()], &global_shape[1..]].concat();
+        Self { ranks: self.ranks.clone(), shape, rows, ..Self::whole(global_shape) }
+    }
+
     /// The ranks that share the grid.
     pub fn ranks(&self) -> &Ranks {
         &self.ranks

@@ -66,7 +66,8 @@ impl StepReference {
 
     /// Whether a side or the mask holds a cell.
     pub fn is_held(&self, position: usize) -> bool {
-        let holds = |side| !matches!(side, Boundary::Insulated | Boundary::Periodic);
+        let holds =
+            |side| matches!(side, Boundary::Fixed | Boundary::FixedAt(_) | Boundary::Absorbing(_) | Boundary::Pml(_));
         let in_rim = |(axis, &i): (usize, &usize)| {
             let [low, high] = self.sides[axis].map(holds);
             (low && i < self.radius(axis)) || (high && i + self.radius(axis) >= self.shape[axis])
@@ -83,6 +84,33 @@ impl StepReference {
             position * len as usize
                 + if periodic || turned < len { turned % len } else { 2 * len - 1 - turned } as usize
         })
+    }
+
+    /// The sign of that cell. Each turn at an antisymmetric side flips it.
+    fn sign(&self, index: &[usize], away: impl Fn(usize) -> i64) -> f64 {
+        let of_axis = |axis: usize| {
+            let turns = (index[axis] as i64 + away(axis)).div_euclid(self.shape[axis] as i64);
+            // The sides take turns, from the one that is passed first.
+            let side = |turn: i64| self.sides[axis][usize::from((turns > 0) == (turn % 2 == 0))];
+            (0..turns.abs()).map(|turn| if side(turn) == Boundary::Antisymmetric { -1.0 } else { 1.0 }).product::<f64>()
+        };
+        (0..index.len()).map(of_axis).product()
+    }
+
+    /// What flows into a cell of this value and diffusivity through the sides that give a flux or convect.
+    fn inflow(&self, index: &[usize], value: f64, diffusivity: f64) -> f64 {
+        let through = |(axis, end): (usize, usize)| {
+            let flux = match self.sides[axis][end] {
+                _ if index[axis] != end * (self.shape[axis] - 1) => 0.0,
+                Boundary::Flux(flux) => flux,
+                Boundary::Convective { coefficient, ambient } => {
+                    (ambient - value) / (1.0 / coefficient + 0.5 * self.spacing[axis] / diffusivity)
+                }
+                _ => 0.0,
+            };
+            flux / self.spacing[axis]
+        };
+        (0..index.len()).flat_map(|axis| [(axis, 0), (axis, 1)]).map(through).sum()
     }
 
     /// The arrays after step number `step`.
@@ -106,8 +134,10 @@ impl StepReference {
             let mut sum = 0.0;
             for (axis, spacing) in self.spacing.iter().enumerate() {
                 for distance in (-radius..=radius).filter(|&distance| distance != 0) {
-                    let there = self.seen(&index, |other| if other == axis { distance } else { 0 });
-                    sum += weight(distance.abs(), there) * (u[there] - u[here]) / spacing.powi(2);
+                    let away = |other| if other == axis { distance } else { 0 };
+                    let there = self.seen(&index, away);
+                    sum += weight(distance.abs(), there) * (self.sign(&index, away) * u[there] - u[here])
+                        / spacing.powi(2);
                 }
             }
             sum
@@ -116,7 +146,8 @@ impl StepReference {
             Law::Weights { values, shape } => {
                 let term = |(tap, weight): (usize, &f64)| {
                     let tap = index_of(tap, shape);
-                    weight * u[self.seen(&index, |axis| tap[axis] as i64 - shape[axis] as i64 / 2)]
+                    let away = |axis: usize| tap[axis] as i64 - shape[axis] as i64 / 2;
+                    weight * self.sign(&index, away) * u[self.seen(&index, away)]
                 };
                 vec![values.iter().enumerate().filter(|tap| *tap.1 != 0.0).map(term).sum()]
             }
@@ -124,7 +155,7 @@ impl StepReference {
                 let face = |_, there: usize| {
                     if k[here] == 0.0 { 0.0 } else { 2.0 * k[here] * k[there] / (k[here] + k[there]) }
                 };
-                vec![u[here] + dt * (differences(u, 1, &face) + source[here])]
+                vec![u[here] + dt * (differences(u, 1, &face) + source[here] + self.inflow(&index, u[here], k[here]))]
             }
             Law::Wave { speed, order, dt, at, signal } => {
                 let radius = i64::from(order / 2);

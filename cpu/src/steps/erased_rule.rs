@@ -4,6 +4,7 @@ use crate::engine::threads::{self, Advance};
 use rustencil_gpu::args::MOST_COEFFICIENTS;
 use rustencil_gpu::entry::{Compiled, Entry, Schedule, Shipped};
 use rustencil_gpu::rule::{Rule, Traits};
+use std::any::TypeId;
 use std::mem::MaybeUninit;
 
 /// Any rule's parameters.
@@ -13,6 +14,7 @@ pub(crate) struct Parameters([MaybeUninit<u64>; 128]);
 
 #[derive(Clone)]
 pub(crate) struct ErasedRule {
+    pub type_id: TypeId,
     pub traits: Traits,
     pub kernels: &'static [(Schedule, Entry)],
     pub advance: Advance,
@@ -38,6 +40,7 @@ impl ErasedRule {
         // SAFETY: the rule fits, as just checked.
         unsafe { (&raw mut parameters).cast::<R>().write(rule) };
         Self {
+            type_id: TypeId::of::<(R, [(); AXES])>(),
             traits: Traits::of::<R, AXES>(),
             kernels: K::kernels(),
             advance: threads::advance::<R, AXES>,

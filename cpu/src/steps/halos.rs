@@ -116,8 +116,7 @@ impl Halos {
         // This waits for the copies, so the rim is launched after they have landed.
         self.upload(sweeper, depth)?;
         sweeper.sweep(Share::Rim, step, depth)?;
-        sweeper.commit(depth);
-        Ok(())
+        sweeper.commit(step, depth)
     }
 
     fn download(&mut self, sweeper: &Sweeper, depth: usize) -> Result<()> {

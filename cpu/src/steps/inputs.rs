@@ -98,19 +98,21 @@ impl Mesh {
         }
     }
 
-    /// Each fixed side, with its axis and the cells at hand in its rim.
-    fn rims(&self) -> impl Iterator<Item = (Boundary, usize, Range<usize>)> {
-        self.sides.iter().map(|&(axis, end, boundary)| {
-            let ([low, high], len) = (self.axes()[axis].free.map(|end| end as usize), self.shape[axis]);
-            (boundary, axis, if end == End::Low { 0..low } else { high..len })
+    /// Each fixed side of a field, with its axis and the cells at hand in its rim.
+    fn rims(&self, field: usize) -> impl Iterator<Item = (Boundary, usize, Range<usize>)> {
+        self.sides_of(field).into_iter().filter(|side| side.2.has_rim()).map(|(axis, end, boundary)| {
+            let (span, depth) = (&self.axes()[axis], self.rim_depths[axis] as i32);
+            let [low, high] = [depth, span.global_len - depth]
+                .map(|index| index.saturating_sub(span.origin).clamp(0, span.len) as usize);
+            (boundary, axis, if end == End::Low { 0..low } else { high..self.shape[axis] })
         })
     }
 
-    /// Writes a field's first values, with those that its sides give.
-    pub fn start(&self, field: View, target: View) -> Result<()> {
+    /// Writes the first values of the field of this number, with those that its sides give.
+    pub fn start(&self, number: usize, field: View, target: View) -> Result<()> {
         self.check_shape("one of the fields", field)?;
         copy(field, target)?;
-        for (boundary, axis, rim) in self.rims() {
+        for (boundary, axis, rim) in self.rims(number) {
             let target = target.slice(axis, rim.clone())?;
             match boundary {
                 Boundary::FixedAt(value) => fill(self.check_fits("a side's value", value)?, target)?,
@@ -133,7 +135,7 @@ impl Mesh {
         if let Some(mask) = mask {
             self.write_mask(mask, held.view())?;
         }
-        self.rims().try_for_each(|(_, axis, rim)| fill(1.0, held.view().slice(axis, rim)?))?;
+        self.rims(0).try_for_each(|(_, axis, rim)| fill(1.0, held.view().slice(axis, rim)?))?;
         Ok(held)
     }
 

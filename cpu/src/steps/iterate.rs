@@ -1,5 +1,6 @@
 //! Repeated correlation, and the choice of its rule.
 
+use super::correlation::Correlation;
 use super::erased_rule::ErasedRule;
 use super::mesh::Mesh;
 use super::sources::Physics;
@@ -26,7 +27,7 @@ impl Stepper {
         let axes = field.shape().len();
         ensure!(shape.len() == axes, "the weights have {} axes, and the field has {axes}", shape.len());
         let radii: Vec<usize> = shape.iter().map(|len| len / 2).collect();
-        let mut mesh = Mesh::new(field, float_for(field.dtype()), domain, &radii, 0)?.without_layers()?;
+        let mut mesh = Mesh::new(field, float_for(field.dtype()), domain, &radii, 0)?.for_equation(None)?;
         mesh.check("the field", field.into())?;
         for (index, &weight) in values.iter().enumerate() {
             mesh.check_fits(&format!("weight {index}"), weight)?;
@@ -35,12 +36,13 @@ impl Stepper {
         let table = Array::unwritten(&mesh.device, &[values.len()], mesh.dtype)?;
         inputs::copy(mesh.device.upload(values, &[values.len()])?.view(), table.view())?;
         let sizes = std::array::from_fn(|axis| (axis + axes).checked_sub(3).map_or(1, |axis| shape[axis] as i32));
-        // A part's halo may be too thin for a rule that looks further than the weights do.
         let radius = radii.iter().fold(1, |most, &radius| radius.max(most));
         let even = radii.iter().all(|&own| own == radius);
-        let tuned = PaddedWeights::new(&weights, radius)
-            .filter(|_| even || !mesh.is_part())
-            .and_then(|padded| padded.erased_rule(&mesh));
+        let tuned = PaddedWeights::new(&weights, radius).and_then(|padded| padded.erased_rule(&mesh));
+        // A filter has no mirror that flips the sign.
+        let is_filtered = tuned.is_none() && !mesh.sides.iter().any(|side| side.2.flips());
+        // A part's halo may be too thin for a rule that looks further than the weights do. The general rule rounds alike.
+        let tuned = tuned.filter(|_| even || !mesh.is_part());
         if tuned.is_some() {
             mesh.spans[3 - axes..].iter_mut().for_each(|span| span.radius = radius as i32);
         }
@@ -49,6 +51,7 @@ impl Stepper {
         let rule = tuned.unwrap_or_else(general);
         let mut sweeper = Sweeper::new(mesh, rule, &[field], domain.held)?;
         sweeper.table = table;
+        sweeper.correlation = is_filtered.then(|| Correlation::new(weights, &sweeper.mesh));
         Self::new(sweeper, Physics::Sourceless, 1.0)
     }
 }
@@ -94,7 +97,6 @@ impl PaddedWeights {
             (2, 2, false) => ErasedRule::new(self.rule::<T, 2, 2, false>()),
             (2, 2, true) => ErasedRule::new(self.rule::<T, 2, 2, true>()),
             (3, 1, false) => ErasedRule::new(self.rule::<T, 3, 1, false>()),
-            (3, 1, true) => ErasedRule::new(self.rule::<T, 3, 1, true>()),
             _ => return None,
         }))
     }

@@ -1,5 +1,6 @@
 //! A domain checked against a field: which cells there are, which are held, and where they lie in memory.
 
+use super::domain::Equation;
 use super::{Boundary, Domain, End};
 use crate::array::Layout;
 use crate::error::ensure;
@@ -16,9 +17,12 @@ const LINE_CELLS: usize = 32;
 
 /// Refuses the place of `what`, such as "the probe", unless it is a cell of a grid of this shape.
 pub(crate) fn check_cell(what: &str, cell: &[usize], shape: &[usize]) -> Result<()> {
-    let is_inside = cell.len() == shape.len() && cell.iter().zip(shape).all(|(index, len)| index < len);
-    ensure!(is_inside, "{what} at {cell:?} is not a cell of a grid of shape {shape:?}");
+    ensure!(is_cell_of(cell, shape), "{what} at {cell:?} is not a cell of a grid of shape {shape:?}");
     Ok(())
+}
+
+fn is_cell_of(cell: &[usize], shape: &[usize]) -> bool {
+    cell.len() == shape.len() && cell.iter().zip(shape).all(|(index, len)| index < len)
 }
 
 /// Cells along a side that do not follow the plain equation, with their depth.
@@ -48,6 +52,10 @@ pub(crate) struct Mesh {
     pub spacing: Vec<f64>,
     /// In the order in which they claim the corners.
     pub sides: Vec<(usize, End, Boundary)>,
+    /// For each axis, the depth of a fixed side's rim. A rule may look further, with weights of zero.
+    pub rim_depths: Vec<usize>,
+    /// Those of single fields, which come later.
+    pub field_sides: Vec<(usize, (usize, End, Boundary))>,
     /// The grid's axes are the last of these.
     pub spans: [Span; 3],
     /// The cells that are advanced here.
@@ -85,13 +93,25 @@ impl Mesh {
         let ranks = [part.global_shape.len(), part.input_start.len(), part.output.len()];
         ensure!(ranks == [axes; 3], "the part's shape, start and output have {ranks:?} axes, and the field has {axes}");
 
-        let unused = Span { stride: 0, len: 1, wraps: false, free: [0, 1], origin: 0, global_len: 1, radius: 0 };
+        let unused = Span {
+            stride: 0,
+            len: 1,
+            wraps: false,
+            free: [0, 1],
+            origin: 0,
+            global_len: 1,
+            radius: 0,
+            flips: [0; 2],
+            holds: [0; 2],
+        };
         let mut mesh = Self {
             device: field.device.clone(),
             dtype,
             shape: shape.into(),
             spacing: spacing.iter().copied().cycle().take(axes).collect(),
             sides: domain.all_sides(axes),
+            field_sides: domain.field_sides.clone(),
+            rim_depths: radii[..axes].into(),
             spans: [unused; 3],
             owned: [0..1, 0..1, 0..1],
             slab: domain.slab.cloned(),
@@ -127,12 +147,13 @@ impl Mesh {
             "on axis {axis}, the output {output:?} must be some cells of the grid inside the piece {piece:?}"
         );
         let wraps = periodic && piece == wanted && len == global;
-        let rim = |end: Boundary| !matches!(end, Boundary::Insulated | Boundary::Periodic);
+        let touches = [piece.start == 0, piece.end == global as i128];
+        let flips = [0, 1].map(|end| if touches[end] && ends[end].flips() { u32::MAX } else { 0 });
         let local = |index: i128| (index - start).clamp(0, len as i128) as i32;
-        let low = if rim(ends[0]) { local(radius as i128) } else { 0 };
-        let high = if rim(ends[1]) { local(global as i128 - radius as i128) } else { len as i32 };
+        let low = if ends[0].has_rim() { local(radius as i128) } else { 0 };
+        let high = if ends[1].has_rim() { local(global as i128 - radius as i128) } else { len as i32 };
         let (len, origin, global_len, radius) = (len as i32, start as i32, global as i32, radius as i32);
-        let span = Span { stride: 1, len, wraps, free: [low, high], origin, global_len, radius };
+        let span = Span { stride: 1, len, wraps, free: [low, high], origin, global_len, radius, flips, holds: [0; 2] };
         let owned = local(wanted.start)..local(wanted.end);
         for halo in self.halos(axis, &span, &owned) {
             ensure!(halo >= radius, "on axis {axis}, the piece has a halo of {halo} cells, and a step needs {radius}");
@@ -172,25 +193,66 @@ impl Mesh {
 
     /// What a cell of the whole grid lies in, if it is one and is not in the open. A rim comes before a layer.
     pub fn margin_at(&self, cell: &[usize]) -> Option<Margin> {
-        check_cell("it", cell, &self.global_shape()).ok()?;
+        if !is_cell_of(cell, &self.global_shape()) {
+            return None;
+        }
         let ends = self.axes().iter().zip(cell).enumerate().flat_map(|(axis, (span, &index))| {
             let depths = [(End::Low, index), (End::High, span.global_len as usize - 1 - index)];
-            depths.map(|(end, depth)| (self.boundary(axis, end), depth, span.radius as usize))
+            depths.map(|(end, depth)| (self.boundary(axis, end), depth, self.rim_depths[axis]))
         });
         let margins = ends.filter_map(|(boundary, depth, radius)| match boundary {
-            Boundary::Insulated | Boundary::Periodic => None,
+            _ if !boundary.has_rim() => None,
             _ if depth < radius => Some(Margin::Rim(radius)),
-            Boundary::Absorbing(cells) if depth < cells => Some(Margin::Layer(cells)),
+            Boundary::Absorbing(cells) | Boundary::Pml(cells) if depth < cells => Some(Margin::Layer(cells)),
             _ => None,
         });
         margins.min()
     }
 
-    /// Refuses the boundary that only waves have.
-    pub fn without_layers(self) -> Result<Self> {
-        let absorbs = self.sides.iter().any(|side| matches!(side.2, Boundary::Absorbing(_)));
-        ensure!(!absorbs, "only waves can have an absorbing boundary; choose fixed, insulated or periodic");
+    /// Refuses the boundaries of other equations than this one, and those whose numbers make no sense.
+    pub fn for_equation(self, equation: Option<Equation>) -> Result<Self> {
+        for &(.., boundary) in &self.sides {
+            let foreign = boundary.is_for().filter(|&own| Some(own) != equation);
+            ensure!(
+                foreign != Some(Equation::Waves),
+                "only waves can have an absorbing boundary; choose fixed, insulated or periodic"
+            );
+            ensure!(foreign.is_none(), "only heat and poisson can have a side such as {boundary}");
+            let is_sound = match boundary {
+                Boundary::Flux(flux) => flux.is_finite(),
+                Boundary::Convective { coefficient, ambient } => {
+                    coefficient.is_normal() && coefficient > 0.0 && ambient.is_finite()
+                }
+                _ => true,
+            };
+            ensure!(is_sound, "the side {boundary} needs finite numbers, and any coefficient above 0");
+        }
         Ok(self)
+    }
+
+    /// Whether the cells at hand reach a side of the whole grid.
+    pub fn touches(&self, axis: usize, end: End) -> bool {
+        let span = &self.axes()[axis];
+        if end == End::Low { span.origin == 0 } else { span.origin + span.len == span.global_len }
+    }
+
+    /// An axis of the whole grid, for finding the cells past its ends.
+    pub fn global_span(&self, axis: usize) -> Span {
+        let (own, ends) = (self.axes()[axis], [End::Low, End::High].map(|end| self.boundary(axis, end)));
+        let flips = ends.map(|end| if end.flips() { u32::MAX } else { 0 });
+        Span { len: own.global_len, origin: 0, wraps: ends[0] == Boundary::Periodic, flips, ..own }
+    }
+
+    pub fn finest_spacing(&self) -> f64 {
+        self.spacing.iter().copied().fold(f64::INFINITY, f64::min)
+    }
+
+    /// The cells of a region that no side holds.
+    pub fn free_among(&self, region: &Region) -> Region {
+        std::array::from_fn(|axis| {
+            let [low, high] = self.spans[axis].free;
+            region[axis].start.max(low)..region[axis].end.min(high)
+        })
     }
 
     /// The spans of the grid's own axes.

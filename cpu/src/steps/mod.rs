@@ -1,19 +1,29 @@
 //! Time stepping and steady states: the requests, their checks, and the stepper that runs any rule.
 
+mod correlation;
 mod domain;
 mod erased_rule;
 mod field;
+mod field_sides;
 mod halos;
 mod heat;
 mod inputs;
 mod iterate;
+mod matched_layers;
 mod mesh;
 mod multigrid;
+mod network;
+mod places;
+mod points;
 mod poisson;
 mod sources;
 mod stencil;
+mod step_under_way;
 mod stepper;
+#[cfg(feature = "files")]
+mod stored;
 mod sweeper;
+mod walls;
 mod wave;
 
 pub use domain::{Boundary, Domain, End};

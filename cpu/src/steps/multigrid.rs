@@ -1,6 +1,7 @@
 //! A hierarchy of grids, and the V-cycle on it that preconditions the Poisson solver.
 
 use super::mesh::Mesh;
+use super::network::Network;
 use crate::engine::threads::{self, Interrupt};
 use crate::plan::{Launch, Slots};
 use crate::{Array, DType, Device, Result};
@@ -30,16 +31,17 @@ pub(super) struct Multigrid {
 }
 
 impl Multigrid {
-    pub fn new(mesh: &Mesh, held: Array) -> Result<Self> {
+    pub fn new(mesh: &Mesh, finest: Network, held: Array) -> Result<Self> {
         let first = 3 - mesh.shape.len();
-        let conductances: [f64; 3] =
-            from_fn(|axis| axis.checked_sub(first).map_or(0.0, |axis| mesh.spacing[axis].powi(-2)));
+        let conductances: [f64; 3] = from_fn(|axis| axis.checked_sub(first).map_or(0.0, |axis| finest.greatest[axis]));
         let (shape, wraps) = (mesh.spans.map(|span| span.len), mesh.spans.map(|span| span.wraps));
-        let mut level =
-            Level { shape, wraps, halved: [false; 3], network: [0; 4], conductances, held: held.view().address };
+        let address = |array: Option<&Array>| array.map_or(0, |array| array.view().address);
+        let faces = |axis: usize| axis.checked_sub(first).and_then(|axis| finest.faces.get(axis));
+        let network = from_fn(|part| address(part.checked_sub(1).map_or(finest.leaks.as_ref(), faces)));
+        let mut level = Level { shape, wraps, halved: [false; 3], network, conductances, held: held.view().address };
         let mut grids = Self { device: mesh.device.clone(), held, levels: Vec::new() };
         let array = |shape: [i32; 3]| Array::unwritten(&mesh.device, &shape.map(|len| len as usize), DType::F64);
-        let (mut network, mut coupling) = (Vec::new(), conductances);
+        let (mut network, mut coupling) = (Vec::from_iter(finest.faces.into_iter().chain(finest.leaks)), conductances);
         loop {
             let strongest = (0..3).filter(|&axis| level.shape[axis] > 1).map(|axis| coupling[axis]).fold(0.0, f64::max);
             level.halved = from_fn(|axis| level.shape[axis] > 1 && coupling[axis] * WEAK_AXIS >= strongest);
@@ -66,7 +68,7 @@ impl Multigrid {
                 }
             }
             coupling = from_fn(|axis| coupling[axis] / if level.halved[axis] { 4.0 } else { 1.0 });
-            level.shape = coarser;
+            (level.shape, level.held) = (coarser, 0);
         }
     }
 

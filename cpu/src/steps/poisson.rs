@@ -1,8 +1,10 @@
 //! Poisson's equation: the request, and conjugate gradients.
 
 use super::Domain;
+use super::domain::Equation;
 use super::mesh::Mesh;
 use super::multigrid::Multigrid;
+use super::network::Network;
 use super::stepper::finite;
 use crate::error::ensure;
 use crate::scalar::float_for;
@@ -13,7 +15,7 @@ use rustencil_gpu::args::Stage;
 /// balanced one to f32 stays below it.
 const BALANCE: f64 = 1e-6;
 
-/// `-∇²u = source`, by conjugate gradients with a multigrid preconditioner, in f64 whatever the field's type.
+/// `-∇·(diffusivity ∇u) = source`, by conjugate gradients with a multigrid preconditioner, in f64 whatever the field's type.
 ///
 /// ```
 /// # use rustencil_link as _;
@@ -27,6 +29,7 @@ const BALANCE: f64 = 1e-6;
 #[must_use]
 pub struct Poisson<'a> {
     source: Operand<'a>,
+    diffusivity: Operand<'a>,
     tolerance: f64,
     most_steps: u64,
 }
@@ -46,7 +49,14 @@ pub struct Solution {
 impl<'a> Poisson<'a> {
     /// The source is a number, or an array of the field's shape.
     pub fn new(source: impl Into<Operand<'a>>) -> Self {
-        Self { source: source.into(), tolerance: 1e-8, most_steps: 1000 }
+        Self { source: source.into(), diffusivity: 1.into(), tolerance: 1e-8, most_steps: 1000 }
+    }
+
+    /// A number, or an array of the field's shape, above zero. The default is 1. As in [`Heat`](crate::Heat), the face
+    /// between two cells takes the harmonic mean of theirs.
+    pub fn diffusivity(mut self, diffusivity: impl Into<Operand<'a>>) -> Self {
+        self.diffusivity = diffusivity.into();
+        self
     }
 
     /// The share of the first residual's L2 norm at which to stop. The default is 1e-8.
@@ -63,7 +73,7 @@ impl<'a> Poisson<'a> {
 
     /// `field` gives the held cells' values, and the first guess for the others.
     ///
-    /// With no cell held, the source must sum to zero, and the solution has the guess's mean.
+    /// If no cell is held and no side loses heat, the source and the fluxes must sum to zero, and the solution has the guess's mean.
     pub fn solve<'b>(&self, field: impl Into<View<'b>>, domain: &Domain) -> Result<Solution> {
         self.solve_reporting(field.into(), domain, &|_| ())
     }
@@ -71,15 +81,17 @@ impl<'a> Poisson<'a> {
     /// After each iteration, `report` hears how much of the work is done, from 0 to 1. It can fall now and then.
     pub(crate) fn solve_reporting(&self, field: View, domain: &Domain, report: &dyn Fn(f64)) -> Result<Solution> {
         ensure!(self.tolerance > 0.0, "the tolerance is {}; it must be positive", self.tolerance);
-        let mesh = Mesh::new(field, DType::F64, domain, &[1; 3], 0)?.without_layers()?;
+        let mut mesh = Mesh::new(field, DType::F64, domain, &[1; 3], 0)?.for_equation(Some(Equation::Heat))?;
+        mesh.arrange_fields(1)?;
         mesh.check("the field", field.into())?;
         ensure!(!mesh.is_part(), "Poisson's equation is solved on a whole grid, not on a part");
         mesh.check("the source", self.source)?;
         let array = || Array::unwritten(&mesh.device, &mesh.shape, DType::F64);
         let (mut u, mut source, held) = (array()?, array()?, mesh.held_cells(domain.held)?);
-        mesh.start(field, u.view())?;
+        mesh.start(0, field, u.view())?;
         mesh.scale("the source", self.source, 1.0, source.view())?;
-        let floating = Summary::of(&held)?.linf == 0.0;
+        let network = Network::new(&mesh, self.diffusivity, &source)?;
+        let floating = Summary::of(&held)?.linf == 0.0 && network.leaks.is_none();
         if floating {
             let Summary { sum, l1, .. } = Summary::of(&source)?;
             ensure!(
@@ -91,8 +103,14 @@ impl<'a> Poisson<'a> {
         }
         let guess_mean = floating.then(|| mean(&u)).transpose()?;
         let work = [array()?, array()?, array()?, array()?];
-        let solver =
-            Solver { grids: Multigrid::new(&mesh, held)?, request: self, u: &u, source: &source, work, floating };
+        let solver = Solver {
+            grids: Multigrid::new(&mesh, network, held)?,
+            request: self,
+            u: &u,
+            source: &source,
+            work,
+            floating,
+        };
         let (steps, residual) = solver.run(report)?;
         if let Some(guess_mean) = guess_mean {
             set_mean(&mut u, guess_mean)?;
@@ -214,7 +232,8 @@ mod tests {
         let (field, interrupt) = (Device::cpu().zeros(&[9, 9], DType::F64).unwrap(), Interrupt::pending());
         let mesh = Mesh::new(field.view(), DType::F64, &Domain::default(), &[1; 3], 0).unwrap();
         let held = mesh.held_cells(None).unwrap();
+        let network = Network::new(&mesh, 1.into(), &field).unwrap();
         interrupt.raise();
-        assert!(matches!(interrupt.during(|| Multigrid::new(&mesh, held)), Err(Error::Interrupted)));
+        assert!(matches!(interrupt.during(|| Multigrid::new(&mesh, network, held)), Err(Error::Interrupted)));
     }
 }

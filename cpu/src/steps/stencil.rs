@@ -116,14 +116,43 @@ fn start(rule: ErasedRule, fields: &[crate::View], coefficients: &[crate::View],
     let Traits { dtype, radius, .. } = rule.traits;
     ensure!(domain.spacing.0.iter().all(|&step| step == 1.0), "a rule sees no spacing; make it one of its parameters");
     let padding = if coefficients.is_empty() { 0 } else { radius };
-    let mesh = Mesh::new(fields[0], dtype, domain, &[radius; 3], padding)?.without_layers()?;
+    let mesh = Mesh::new(fields[0], dtype, domain, &[radius; 3], padding)?.for_equation(None)?;
     coefficients.iter().try_for_each(|&array| mesh.check_shape("a coefficient array", array))?;
     let sweeper = Sweeper::new(mesh, rule, fields, domain.held)?;
-    for (&given, own) in coefficients.iter().zip(&sweeper.coefficients) {
-        inputs::copy(given, sweeper.mesh.view(own, 0))?;
-        sweeper.mesh.pad(own, 0, radius as i32)?;
+    coefficients.iter().enumerate().try_for_each(|(number, &given)| write_coefficients(&sweeper, number, given))?;
+    Stepper::new(sweeper, Physics::OwnRule, 1.0)
+}
+
+fn write_coefficients(sweeper: &Sweeper, number: usize, given: crate::View) -> Result<()> {
+    let own = &sweeper.coefficients[number];
+    inputs::copy(given, sweeper.mesh.view(own, 0))?;
+    sweeper.mesh.pad(own, 0, sweeper.traits().radius as i32)
+}
+
+impl Stepper {
+    /// Takes the steps to come with other parameters. The stencil's rule has the type of the one that started this.
+    pub fn set_rule<R: Rule<AXES>, const AXES: usize>(&mut self, stencil: &Stencil<R, AXES>) -> Result<()> {
+        self.ready_for(0)?;
+        let is_like = matches!(self.physics, Physics::OwnRule) && self.sweeper.has_rule_like(&stencil.rule);
+        ensure!(is_like, "this stepper was not started by a {stencil:?}; only a rule's parameters can change");
+        self.sweeper.change_rule(stencil.rule.clone())?;
+        self.sweeper.preload()
     }
-    Stepper::new(sweeper, Physics::Sourceless, 1.0)
+
+    /// Replaces one of the coefficient arrays of a rule of your own, counted from 0, for the steps to come.
+    pub fn set_coefficients<'a>(&mut self, array: usize, values: impl Into<crate::View<'a>>) -> Result<()> {
+        self.ready_for(0)?;
+        let (values, Traits { dtype, coefficients, .. }) = (values.into(), self.sweeper.traits());
+        ensure!(matches!(self.physics, Physics::OwnRule), "only a rule of your own has coefficient arrays to replace");
+        ensure!(
+            array < coefficients,
+            "there is no coefficient array {array}: the rule has {coefficients}, counted from 0"
+        );
+        ensure!(values.dtype() == dtype, "the coefficients are {}, and the rule's cells are {dtype}", values.dtype());
+        self.sweeper.mesh.check_shape("a coefficient array", values)?;
+        self.sweeper.mesh.device.engine().check_can_wait()?;
+        write_coefficients(&self.sweeper, array, values)
+    }
 }
 
 impl<R, const AXES: usize> std::fmt::Debug for Stencil<R, AXES> {

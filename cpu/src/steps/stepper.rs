@@ -29,8 +29,8 @@ pub(super) fn finite(cells: View, step: u64) -> Result<Summary> {
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Stepper {
-    sweeper: Sweeper,
-    physics: Physics,
+    pub(super) sweeper: Sweeper,
+    pub(super) physics: Physics,
     dt: f64,
     step: u64,
     /// The steps that `begin` has started.
@@ -44,7 +44,7 @@ impl Stepper {
     #[doc(hidden)]
     pub const SETTLE_INTERVAL: u64 = 100;
 
-    pub(super) fn new(sweeper: Sweeper, physics: Physics, dt: f64) -> Result<Self> {
+    pub(super) fn new(mut sweeper: Sweeper, physics: Physics, dt: f64) -> Result<Self> {
         sweeper.preload()?;
         let halos = sweeper.mesh.slab.as_ref().map(|slab| Halos::new(slab, &sweeper)).transpose()?;
         Ok(Self { sweeper, physics, dt, step: 0, begun: None, halos })
@@ -66,7 +66,7 @@ impl Stepper {
     }
 
     /// Every field's current values, and for a wave then the values one step earlier. With [`Self::step`], they are
-    /// all that changes as it runs.
+    /// all that changes as it runs, but for a wave's [traces](Self::traces) and what its matched layers remember.
     pub fn arrays(&self) -> Vec<View<'_>> {
         let (traits, mesh) = (self.sweeper.traits(), &self.sweeper.mesh);
         let level = |level| (0..traits.fields).map(move |field| mesh.view(self.sweeper.level(level), field));
@@ -83,6 +83,7 @@ impl Stepper {
     pub fn set_step(&mut self, step: u64) -> Result<()> {
         self.ready_for(0)?;
         ensure!(step <= i64::MAX as u64, "step {step} is beyond the limit of 2^63 - 1");
+        self.sweeper.beside.receivers.iter_mut().try_for_each(|receivers| receivers.reserve(step))?;
         self.step = step;
         Ok(())
     }
@@ -99,7 +100,7 @@ impl Stepper {
         self.ready_for(0)?;
         self.sweeper.mesh.device.engine().check_can_wait()?;
         match &mut self.physics {
-            Physics::Sourceless => Err(invalid!("only heat and waves have a source")),
+            Physics::Sourceless | Physics::OwnRule => Err(invalid!("only heat and waves have a source")),
             Physics::Heat(_) if start > self.step => {
                 Err(invalid!("a source of heat acts at once; advance to step {start}, and then set it"))
             }
@@ -109,7 +110,7 @@ impl Stepper {
         self.sweeper.preload()
     }
 
-    fn ready_for(&self, steps: u64) -> Result<()> {
+    pub(super) fn ready_for(&self, steps: u64) -> Result<()> {
         ensure!(self.begun.is_none(), "steps have been begun; call `finish` first");
         ensure!(steps <= i64::MAX as u64 - self.step, "{steps} more steps would pass the limit of 2^63 - 1");
         Ok(())
@@ -143,6 +144,10 @@ impl Stepper {
         ensure!(
             is_steady || !self.sweeper.mesh.device.is_capturing()?,
             "a graph repeats the same steps, so a wave must first advance past step 0 and past any change in its source"
+        );
+        ensure!(
+            self.sweeper.beside.receivers.is_none() || !self.sweeper.mesh.device.is_capturing()?,
+            "a graph repeats the same steps, so it cannot record traces"
         );
         self.in_place(|stepper| stepper.sweep(steps))
     }
@@ -190,9 +195,19 @@ impl Stepper {
     pub fn finish(&mut self) -> Result<()> {
         let depth = self.begun.ok_or_else(|| invalid!("no steps have been begun"))?;
         self.sweeper.sweep(Share::Rim, self.step, depth)?;
-        self.sweeper.commit(depth);
+        self.sweeper.commit(self.step, depth)?;
         (self.step, self.begun) = (self.step + depth as u64, None);
         Ok(())
+    }
+
+    /// What a wave's [receivers](crate::Wave::receivers) have recorded: a row for each step taken, and a column for each
+    /// receiver. Row `n` holds the field after `n` steps, so the first holds the field at the start.
+    ///
+    /// On a [slab](crate::Domain::slab), every rank calls it, and rank 0 gets the traces. A [part](crate::Domain::part)
+    /// has zeros for the receivers whose next lower cell it does not own.
+    pub fn traces(&self) -> Result<Array> {
+        let receivers = self.sweeper.beside.receivers.as_ref().ok_or_else(|| invalid!("there are no receivers"))?;
+        receivers.traces(&self.sweeper.mesh, self.step)
     }
 
     /// Waits for the steps so far, and fails if a field holds NaN or infinity. It reads every cell once.
@@ -255,25 +270,22 @@ impl Stepper {
         }
     }
 
-    /// This rank's share of the grid, or all of it, for a `record` that takes only one field.
-    #[cfg(feature = "files")]
-    pub(crate) fn slab_of_only_field(&self, record: &str) -> Result<crate::Slab> {
-        let (mesh, fields) = (&self.sweeper.mesh, self.sweeper.traits().fields);
-        ensure!(fields == 1, "{record} holds one field, and this stepper has {fields}");
-        Ok(mesh.slab.clone().unwrap_or_else(|| crate::Slab::whole(&mesh.shape)))
-    }
-
     /// Whether the sides leave any cell free.
     #[cfg(feature = "cli")]
     pub(crate) fn has_free_cells(&self) -> bool {
         self.sweeper.mesh.spans.iter().all(|span| span.free[0] < span.free[1])
     }
 
-    /// What a user should hear of the place of a wave's source, unless that is silent.
+    /// What a user should hear of the places of a wave's sources, unless they are silent.
     #[doc(hidden)]
     pub fn note_on_source(&self) -> Option<String> {
-        let Physics::Wave(PointSource { cell, is_silent: false, .. }) = &self.physics else { return None };
-        Some(self.sweeper.mesh.margin_at(cell)?.note("the source", cell))
+        let Physics::Wave(PointSource { places, is_silent: false, .. }) = &self.physics else { return None };
+        self.sweeper.mesh.note_on_places("source", places)
+    }
+
+    #[doc(hidden)]
+    pub fn note_on_receivers(&self) -> Option<String> {
+        self.sweeper.mesh.note_on_places("receiver", &self.sweeper.beside.receivers.as_ref()?.places)
     }
 
     #[cfg(feature = "cli")]

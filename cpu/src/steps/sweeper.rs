@@ -1,11 +1,16 @@
 //! A rule with its arrays on a device, and the sweeps that advance them.
 
+use super::correlation::Correlation;
 use super::erased_rule::ErasedRule;
+use super::matched_layers::Layers;
 use super::mesh::Mesh;
+use super::points::{Receivers, Sources};
+use super::step_under_way::{StepUnderWay, entry};
 use crate::engine::threads::{self, HostSweep};
 use crate::plan::{Region, SweepLaunch, SweepPlanner, frame};
 use crate::{Array, DType, Error, Result, View};
 use rustencil_gpu::args::{Banks, Sweep, SweepArgs};
+use rustencil_gpu::entry::{Entry, HOLD, LAYERS, POINTS};
 use rustencil_gpu::rule::Traits;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -22,9 +27,40 @@ pub(crate) enum Share {
     Rim,
 }
 
-pub(crate) struct Sweeper {
+/// What completes each step of a wave. With any of it, steps are not fused.
+#[derive(Default)]
+pub(super) struct BesideRule {
+    pub layers: Vec<Layers>,
+    /// Their values are the table's.
+    pub sources: Option<Sources>,
+    pub receivers: Option<Receivers>,
+}
+
+impl BesideRule {
+    fn is_empty(&self) -> bool {
+        self.layers.is_empty() && self.sources.is_none() && self.receivers.is_none()
+    }
+}
+
+/// The banks, each with whether a sweep writes it. It borrows only those fields of the sweeper.
+macro_rules! arrays {
+    ($sweeper:expr) => {
+        || {
+            let read =
+                $sweeper.levels.iter().chain(&$sweeper.coefficients).chain(&$sweeper.mask).chain([&$sweeper.table]);
+            read.map(|array| (array.view(), false))
+                .chain($sweeper.spares.iter().map(|array| (array.view(), true)))
+                .collect()
+        }
+    };
+}
+
+pub(super) struct Sweeper {
     pub mesh: Mesh,
     rule: ErasedRule,
+    /// It takes the steps in the rule's place.
+    pub correlation: Option<Correlation>,
+    pub beside: BesideRule,
     /// The time levels, newest first, and the banks that the next sweep writes them to.
     levels: Vec<Array>,
     spares: Vec<Array>,
@@ -38,22 +74,34 @@ pub(crate) struct Sweeper {
 
 impl Sweeper {
     /// Every level starts as `fields`, and every coefficient array as zeros.
-    pub fn new(mesh: Mesh, rule: ErasedRule, fields: &[View], held: Option<View>) -> Result<Self> {
+    pub fn new(mut mesh: Mesh, rule: ErasedRule, fields: &[View], held: Option<View>) -> Result<Self> {
+        mesh.arrange_fields(fields.len())?;
         let banks =
             |count: usize| (0..count).map(|_| mesh.allocate(fields.len(), mesh.dtype)).collect::<Result<Vec<_>>>();
         let (levels, spares) = (banks(rule.traits.levels)?, banks(1)?);
         for (level, (index, &field)) in
             levels.iter().flat_map(|level| fields.iter().enumerate().map(move |field| (level, field)))
         {
-            mesh.start(field, mesh.view(level, index))?;
+            mesh.start(index, field, mesh.view(level, index))?;
         }
         let mask = held.map(|_| mesh.allocate(1, DType::U8)).transpose()?;
         if let Some((held, mask)) = held.zip(mask.as_ref()) {
             mesh.write_mask(held, mesh.view(mask, 0))?;
         }
         let (table, plans) = (mesh.device.zeros(&[1], mesh.dtype)?, HashMap::new());
-        let mut sweeper =
-            Self { mesh, rule, levels, spares, coefficients: Vec::new(), table, mask, settled: Vec::new(), plans };
+        let mut sweeper = Self {
+            mesh,
+            rule,
+            correlation: None,
+            beside: BesideRule::default(),
+            levels,
+            spares,
+            coefficients: Vec::new(),
+            table,
+            mask,
+            settled: Vec::new(),
+            plans,
+        };
         sweeper.prepare()?;
         Ok(sweeper)
     }
@@ -88,9 +136,15 @@ impl Sweeper {
 
     /// How many of `steps` the next sweep should take.
     pub fn depth(&self, steps: u64) -> usize {
-        let (mesh, steps) = (&self.mesh, steps.try_into().unwrap_or(usize::MAX));
+        let most = if self.correlation.is_none() && self.beside.is_empty() { usize::MAX } else { 1 };
+        let (mesh, steps) = (&self.mesh, steps.try_into().unwrap_or(usize::MAX).min(most));
         self.planner()
             .map_or_else(|| threads::depth(&mesh.spans).min(steps), |planner| planner.depth(&mesh.owned, steps))
+    }
+
+    /// Whether another rule has the type of this one's.
+    pub fn has_rule_like(&self, other: &ErasedRule) -> bool {
+        self.rule.type_id == other.type_id
     }
 
     pub fn traits(&self) -> Traits {
@@ -109,23 +163,37 @@ impl Sweeper {
     fn regions(&self, share: Share, depth: usize) -> Vec<Region> {
         match share {
             Share::All => vec![self.mesh.owned.clone()],
-            Share::Free => vec![std::array::from_fn(|axis| {
-                let (owned, [low, high]) = (&self.mesh.owned[axis], self.mesh.spans[axis].free);
-                owned.start.max(low)..owned.end.min(high)
-            })],
+            Share::Free => vec![self.mesh.free_among(&self.mesh.owned)],
             Share::Interior => vec![self.mesh.interior(depth)],
             Share::Rim => frame(&self.mesh.owned, &self.mesh.interior(depth)),
         }
     }
 
+    /// The kernels of a sweep of all the cells. Those of a filter are not among them.
+    fn entries(&self, depth: usize) -> Result<Vec<&'static Entry>> {
+        let Some(planner) = self.planner() else { return Ok(Vec::new()) };
+        if self.correlation.is_some() {
+            return Ok(vec![entry(&HOLD, &self.mesh)]);
+        }
+        let BesideRule { layers, sources, receivers } = &self.beside;
+        let layers = (!layers.is_empty()).then(|| entry(&LAYERS, &self.mesh));
+        let points = (sources.is_some() || receivers.is_some()).then(|| entry(&POINTS, &self.mesh));
+        let launches = planner.launches(&self.regions(Share::All, depth), depth)?;
+        Ok(launches.iter().map(|launch| launch.entry).chain(layers).chain(points).collect())
+    }
+
     /// Loads the kernels of sweeps of every depth, so that advancing only enqueues.
-    pub fn preload(&self) -> Result<()> {
-        let Some(planner) = self.planner().filter(|_| self.mesh.device.gpu().is_some()) else { return Ok(()) };
+    pub fn preload(&mut self) -> Result<()> {
+        if let Some(correlation) = &mut self.correlation {
+            correlation.plan(&self.mesh, &self.mesh.owned, [&self.levels[0], &self.spares[0]])?;
+        }
+        if self.mesh.device.gpu().is_none() {
+            return Ok(());
+        }
         let mut depths: Vec<usize> = (1..=self.depth(u64::MAX) as u64).map(|steps| self.depth(steps)).collect();
         depths.dedup();
         for depth in depths {
-            let launches = planner.launches(&self.regions(Share::All, depth), depth)?;
-            launches.iter().try_for_each(|launch| self.mesh.device.engine().preload(launch.entry))?;
+            self.entries(depth)?.into_iter().try_for_each(|entry| self.mesh.device.engine().preload(entry))?;
         }
         Ok(())
     }
@@ -163,13 +231,12 @@ impl Sweeper {
 
     /// The names of the kernels that a single step and the deepest sweep launch.
     pub fn kernels(&self) -> Result<Vec<&'static str>> {
-        let (mut names, Some(planner)) = (Vec::new(), self.planner()) else { return Ok(Vec::new()) };
-        for depth in [1, self.depth(u64::MAX)] {
-            names.extend(
-                planner.launches(&self.regions(Share::All, depth), depth)?.iter().map(|launch| launch.entry.name),
-            );
-        }
-        Ok(names)
+        let entries = [self.entries(1)?, self.entries(self.depth(u64::MAX))?].concat();
+        Ok(entries.into_iter().map(|entry| entry.name).collect())
+    }
+
+    fn arguments(&self, step: u64, depth: usize) -> Sweep {
+        Sweep { banks: self.banks(depth), spans: self.mesh.spans, zones: Default::default(), step, depth: depth as i32 }
     }
 
     fn banks(&self, depth: usize) -> Banks {
@@ -194,18 +261,17 @@ impl Sweeper {
     /// Starts `depth` steps of some cells, after `step` earlier ones. [`Self::commit`] makes them current.
     pub fn sweep(&mut self, share: Share, step: u64, depth: usize) -> Result<()> {
         self.reserve(depth)?;
-        let sweep = Sweep {
-            banks: self.banks(depth),
-            spans: self.mesh.spans,
-            zones: Default::default(),
-            step,
-            depth: depth as i32,
-        };
+        let (sweep, regions) = (self.arguments(step, depth), self.regions(share, depth));
+        if let Some(correlation) = &mut self.correlation {
+            let step = StepUnderWay { mesh: &self.mesh, sweep, arrays: &arrays!(self) };
+            return regions
+                .iter()
+                .try_for_each(|region| correlation.step(&step, region, [&self.levels[0], &self.spares[0]]));
+        }
         let mut args = SweepArgs { sweep, rule: self.rule.parameters };
         let Some(planner) = self.planner() else {
             let ErasedRule { traits: rule, advance, .. } = self.rule;
             let host = HostSweep { sweep: &args.sweep, args: &raw const args as u64, rule, advance };
-            let regions = self.regions(share, depth);
             // SAFETY: the arrays are this sweeper's own, in the mesh's layout, and the parameters are the rule's.
             let run = AssertUnwindSafe(|| regions.iter().for_each(|region| unsafe { host.run(region) }));
             // A sweep writes only the spare banks, so after a panic the fields are still whole.
@@ -216,18 +282,10 @@ impl Sweeper {
             });
         };
         if !self.plans.contains_key(&(share, depth)) {
-            let launches = planner.launches(&self.regions(share, depth), depth)?;
+            let launches = planner.launches(&regions, depth)?;
             self.plans.insert((share, depth), launches);
         }
-        let read = || {
-            self.levels
-                .iter()
-                .chain(&self.coefficients)
-                .chain(&self.mask)
-                .chain([&self.table])
-                .map(|array| (array.view(), false))
-        };
-        let memory = || read().chain(self.spares.iter().map(|array| (array.view(), true))).collect();
+        let memory = arrays!(self);
         for launch in &self.plans[&(share, depth)] {
             args.sweep.zones = launch.zones;
             // SAFETY: as above, and the launch was planned for this mesh and this rule.
@@ -245,8 +303,7 @@ impl Sweeper {
         if !settled {
             self.settled.extend(self.spares.iter().take(depth.min(2)).map(|bank| bank.view().address));
         }
-        self.commit(depth);
-        Ok(())
+        self.commit(step, depth)
     }
 
     /// To be called when anything but a sweep may have written to a bank.
@@ -254,11 +311,20 @@ impl Sweeper {
         self.settled.clear();
     }
 
-    pub fn commit(&mut self, depth: usize) {
+    /// Completes the steps that the sweeps of all the owned cells have started, and makes them current.
+    pub fn commit(&mut self, step: u64, depth: usize) -> Result<()> {
+        if !self.beside.is_empty() {
+            let step = StepUnderWay { mesh: &self.mesh, sweep: self.arguments(step, depth), arrays: &arrays!(self) };
+            // This comes first, since it can run out of memory, and then nothing has changed.
+            self.beside.receivers.iter_mut().try_for_each(|receivers| receivers.record(&step))?;
+            self.beside.layers.iter().try_for_each(|layers| layers.complete(&step))?;
+            self.beside.sources.iter().try_for_each(|sources| sources.complete(&step, &self.table))?;
+        }
         if depth == 1 {
             self.levels.rotate_right(1);
         }
         let written = if depth == 1 { 1 } else { self.levels.len() };
         self.levels[..written].swap_with_slice(&mut self.spares[..written]);
+        Ok(())
     }
 }

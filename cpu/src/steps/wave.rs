@@ -1,9 +1,13 @@
 //! The wave equation: the request, and the numbers of its rule.
 
+use super::domain::Equation;
 use super::erased_rule::ErasedRule;
+use super::matched_layers::{self, Layers};
 use super::mesh::{Mesh, check_cell};
+use super::places::Place;
+use super::points::{Receivers, Sources};
 use super::sources::{Physics, PointSource};
-use super::sweeper::Sweeper;
+use super::sweeper::{BesideRule, Sweeper};
 use super::{Boundary, Domain, End, Stepper, inputs, with_mesh};
 use crate::error::ensure;
 use crate::scalar::float_for;
@@ -35,6 +39,17 @@ enum Signal<'a> {
     Ricker(f64),
 }
 
+#[derive(Clone, Debug)]
+enum Where {
+    Middle,
+    Cell(Vec<usize>),
+    Places(Vec<Place>),
+}
+
+fn listed(places: &[impl AsRef<[f64]>]) -> Vec<Place> {
+    places.iter().map(|place| place.as_ref().into()).collect()
+}
+
 /// `∂²u/∂t² = speed² ∇²u + source(t) δ(x - at)`, by leapfrog steps of second order in time.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -44,13 +59,15 @@ pub struct Wave<'a> {
     dt: Option<f64>,
     velocity: Operand<'a>,
     signal: Signal<'a>,
-    at: Option<Vec<usize>>,
+    at: Where,
+    receivers: Option<Vec<Place>>,
 }
 
 impl<'a> Wave<'a> {
     /// The speed is a number, or an array of the field's shape.
     pub fn new(speed: impl Into<Operand<'a>>) -> Self {
-        Self { speed: speed.into(), order: 2, dt: None, velocity: 0.into(), signal: Signal::Values(0.into()), at: None }
+        let (velocity, signal) = (0.into(), Signal::Values(0.into()));
+        Self { speed: speed.into(), order: 2, dt: None, velocity, signal, at: Where::Middle, receivers: None }
     }
 
     /// The order in space: 2 (the default), 4, 6 or 8. The radius is half of it.
@@ -73,7 +90,7 @@ impl<'a> Wave<'a> {
     }
 
     /// The strength of the point source: a constant, or a 1D array of its values at steps 0, 1, 2..., after which it is
-    /// silent. Its cell gains this over the cell's volume.
+    /// silent. Its cell gains this over the cell's volume. With several [`Self::sources`], a 2D array has a column for each.
     pub fn source(mut self, source: impl Into<Operand<'a>>) -> Self {
         self.signal = Signal::Values(source.into());
         self
@@ -87,7 +104,31 @@ impl<'a> Wave<'a> {
 
     /// The source's cell in the whole grid. The default is the middle one.
     pub fn at(mut self, index: &[usize]) -> Self {
-        self.at = Some(index.into());
+        self.at = Where::Cell(index.into());
+        self
+    }
+
+    /// In place of [`Self::at`]: any number of sources, which may lie between cells. A place counts cells along each axis
+    /// of the whole grid, from the middle of the first.
+    pub fn sources(mut self, places: &[impl AsRef<[f64]>]) -> Self {
+        self.at = Where::Places(listed(places));
+        self
+    }
+
+    /// Records the field at some places before each step, for [`Stepper::traces`]. They count as those of
+    /// [`Self::sources`] do.
+    ///
+    /// ```
+    /// # use rustencil_link as _;
+    /// # use rustencil::*;
+    /// let string = Device::auto().upload(&[0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0], &[7])?;
+    /// let mut stepper = Wave::new(1.0).dt(1.0).receivers(&[[1.0], [2.5]]).start(&string, &Domain::default())?;
+    /// stepper.advance(3)?;
+    /// assert_eq!(stepper.traces()?.to_vec::<f64>()?, [0.0, 1.0, 0.0, 0.5, 1.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn receivers(mut self, places: &[impl AsRef<[f64]>]) -> Self {
+        self.receivers = Some(listed(places));
         self
     }
 
@@ -95,30 +136,44 @@ impl<'a> Wave<'a> {
     pub fn start<'b>(&self, field: impl Into<View<'b>>, domain: &Domain) -> Result<Stepper> {
         ensure!([2, 4, 6, 8].contains(&self.order), "the order is {}; it must be 2, 4, 6 or 8", self.order);
         let (field, radius) = (field.into(), self.order as usize / 2);
-        let mesh = Mesh::new(field, float_for(field.dtype()), domain, &[radius; 3], 0)?;
+        let mesh =
+            Mesh::new(field, float_for(field.dtype()), domain, &[radius; 3], 0)?.for_equation(Some(Equation::Waves))?;
         mesh.check("the field", field.into())?;
         let (least, greatest) = mesh.check("the speed", self.speed)?.into_inner();
         ensure!(least >= 0.0, "the speed has the value {least}; it cannot be negative");
         let uniform = matches!(self.speed, Operand::Scalar(_));
         ensure!(self.dt.is_some() || uniform || !mesh.is_lone_part(), "a part sees only its own speeds; give dt");
+        let is_matched = mesh.sides.iter().any(|side| matches!(side.2, Boundary::Pml(_)));
+        ensure!(
+            !is_matched || uniform || !mesh.is_lone_part(),
+            "a part sees only its own speeds, and a matched layer needs the greatest of all; split the grid with `Ranks`"
+        );
         // The shortest wave alternates in sign, so only the differences over odd distances see it.
         let stiffness: f64 = DIFFERENCES[radius - 1].iter().step_by(2).sum();
         let closeness: f64 = mesh.spacing.iter().map(|step| 1.0 / (step * step)).sum();
         let dt = inputs::time_step(self.dt, 1.0 / (greatest * (stiffness * closeness).sqrt()))?;
         let moving = mesh.check("the velocity", self.velocity)? != (0.0..=0.0);
 
-        let finest = mesh.spacing.iter().copied().fold(f64::INFINITY, f64::min);
-        let geometry =
-            WaveGeometry { source: self.source_cell(&mesh)?, layers: layers(&mesh, radius)?, finest, mesh: &mesh };
+        let (finest, (places, source)) = (mesh.finest_spacing(), self.source_places(&mesh)?);
+        let geometry = WaveGeometry { source, layers: layers(&mesh, radius)?, finest, mesh: &mesh };
         let rule = with_mesh!(mesh, T, AXES => match radius {
             1 => ErasedRule::new(geometry.rule::<T, AXES, 1>()),
             2 => ErasedRule::new(geometry.rule::<T, AXES, 2>()),
             3 => ErasedRule::new(geometry.rule::<T, AXES, 3>()),
             _ => ErasedRule::new(geometry.rule::<T, AXES, 4>()),
         });
-        let (cell, gain) = (geometry.source, dt * dt / mesh.spacing.iter().product::<f64>());
-        let mut point_source = PointSource { gain, is_held: is_held(&mesh, domain, &cell)?, cell, is_silent: true };
+        let beside = BesideRule {
+            layers: Layers::of_every_axis(&mesh, DIFFERENCES[radius - 1], greatest * dt)?,
+            sources: geometry.source.is_none().then(|| Sources::new(&mesh, &places)).transpose()?,
+            receivers: self.receivers.clone().map(|places| Receivers::new(&mesh, places)).transpose()?,
+        };
+        let cells = places.iter().map(|place| mesh.nearest_cell(place));
+        let mut held =
+            cells.filter_map(|cell| is_held(&mesh, domain, &cell).map(|held| held.then_some(cell)).transpose());
+        let (held_cell, gain) = (held.next().transpose()?, dt * dt / mesh.spacing.iter().product::<f64>());
+        let mut point_source = PointSource { gain, places, held_cell, is_silent: true };
         let mut sweeper = Sweeper::new(mesh, rule, &[field], domain.held)?;
+        sweeper.beside = beside;
         let mesh = &sweeper.mesh;
         mesh.scale("speed * dt / spacing", self.speed, dt / finest, mesh.view(&sweeper.coefficients[0], 0))?;
         if moving {
@@ -136,11 +191,23 @@ impl<'a> Wave<'a> {
         Stepper::new(sweeper, Physics::Wave(point_source), dt)
     }
 
-    fn source_cell(&self, mesh: &Mesh) -> Result<Vec<usize>> {
+    /// With the cell of the one source that the rule adds by itself, if there is one.
+    fn source_places(&self, mesh: &Mesh) -> Result<(Vec<Place>, Option<Vec<usize>>)> {
         let shape = mesh.global_shape();
-        let at = self.at.clone().unwrap_or_else(|| shape.iter().map(|len| len / 2).collect());
-        check_cell("the source", &at, &shape)?;
-        Ok(at)
+        let cell = match &self.at {
+            Where::Middle => shape.iter().map(|len| len / 2).collect(),
+            Where::Cell(cell) => cell.clone(),
+            Where::Places(places) => {
+                ensure!(!places.is_empty(), "the list of the sources' places is empty");
+                places.iter().try_for_each(|place| mesh.check_place("the source", place))?;
+                match &places[..] {
+                    [place] if place.iter().all(|at| at.fract() == 0.0) => mesh.nearest_cell(place),
+                    _ => return Ok((places.clone(), None)),
+                }
+            }
+        };
+        check_cell("the source", &cell, &shape)?;
+        Ok((vec![cell.iter().map(|&index| index as f64).collect()], Some(cell)))
     }
 }
 
@@ -171,25 +238,42 @@ fn ricker(frequency: f64, dt: f64) -> Result<Vec<f64>> {
     Ok((0..=steps as usize).map(phase).map(|phase| (1.0 - 2.0 * phase) * (-phase).exp()).collect())
 }
 
-/// The cells of the layer at each end of each axis.
+/// The cells of the absorbing layer at each end of each axis. It checks the matched layers too.
 fn layers(mesh: &Mesh, radius: usize) -> Result<Vec<[usize; 2]>> {
     let of_axis = |(axis, span): (usize, &rustencil_gpu::args::Span)| {
-        let mut cells = [0; 2];
-        for (cells, end) in cells.iter_mut().zip([End::Low, End::High]) {
-            if let Boundary::Absorbing(depth) = mesh.boundary(axis, end) {
-                ensure!(
-                    depth > radius,
-                    "an absorbing layer of {depth} cells is no thicker than its fixed rim of {radius}"
-                );
-                *cells = depth;
+        let (mut all, mut absorbing) = ([0; 2], [0; 2]);
+        for end in [End::Low, End::High] {
+            match mesh.boundary(axis, end) {
+                Boundary::Absorbing(depth) => {
+                    ensure!(
+                        depth > radius,
+                        "an absorbing layer of {depth} cells is no thicker than its fixed rim of {radius}"
+                    );
+                    (all[end as usize], absorbing[end as usize]) = (depth, depth);
+                }
+                Boundary::Pml(depth) => {
+                    let least = radius + matched_layers::THINNEST;
+                    ensure!(
+                        depth >= least,
+                        "a matched layer of {depth} cells is too thin; at this order it needs {least}"
+                    );
+                    // It looks a radius into the cells before it.
+                    let len = span.global_len as usize;
+                    ensure!(
+                        depth.saturating_add(radius) <= len,
+                        "a matched layer of {depth} cells fills the {len} of axis {axis}"
+                    );
+                    all[end as usize] = depth;
+                }
+                _ => {}
             }
         }
-        let ([low, high], len) = (cells, span.global_len as usize);
+        let ([low, high], len) = (all, span.global_len as usize);
         ensure!(
             low.saturating_add(high) < len,
             "absorbing layers of {low} and {high} cells fill all the {len} of axis {axis}"
         );
-        Ok(cells)
+        Ok(absorbing)
     };
     mesh.axes().iter().enumerate().map(of_axis).collect()
 }
@@ -198,7 +282,7 @@ struct WaveGeometry<'a> {
     mesh: &'a Mesh,
     /// The smallest spacing.
     finest: f64,
-    source: Vec<usize>,
+    source: Option<Vec<usize>>,
     layers: Vec<[usize; 2]>,
 }
 
@@ -219,7 +303,7 @@ impl WaveGeometry<'_> {
                 steepness: self.layers[axis].map(steepness),
                 closeness: T::from_f64(closeness(axis)),
             }),
-            source: from_fn(|axis| self.source[axis] as i32),
+            source: from_fn(|axis| self.source.as_ref().map_or(-1, |cell| cell[axis] as i32)),
         }
     }
 }

@@ -10,12 +10,12 @@ pub struct Level {
     pub wraps: [bool; 3],
     /// The axes along which the next coarser grid joins two cells.
     pub halved: [bool; 3],
-    /// The address of the leaks, and then of each axis's conductances. Zero on the finest grid, whose network follows
-    /// from the next two.
+    /// The address of the leaks, and then of each axis's conductances. Where it is zero, the network follows from the
+    /// next two.
     pub network: [u64; 4],
-    /// One over the square of each axis's spacing.
+    /// The diffusivity over the square of each axis's spacing.
     pub conductances: [f64; 3],
-    /// The address of bytes that are not zero where a cell is held.
+    /// The address of bytes that are not zero where a cell is held. It is zero below the finest grid.
     pub held: u64,
 }
 

@@ -92,12 +92,14 @@ macro_rules! settings {
 }
 
 settings! {
-    /// This and the next four stand for the fields of [`Source`].
+    /// This and the next five stand for the fields of [`Source`].
     input: DType,
     input_folds: bool,
     input_nodata: bool,
     input_reversed: bool,
     omit: bool,
+    /// It holds for the output too.
+    unsigned: bool,
     /// The size of one cell or fold of the input.
     input_bytes: u32,
 
@@ -176,6 +178,7 @@ impl Settings {
             input_nodata: Some(source.has_nodata),
             input_reversed: Some(source.reverse),
             omit: Some(source.omit),
+            unsigned: Some(source.unsigned),
             input_bytes: bytes(source.folds, source.dtype),
             output: Some(sink.dtype),
             output_folds: Some(sink.folds),

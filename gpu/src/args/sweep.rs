@@ -27,17 +27,35 @@ pub struct Span {
     pub global_len: i32,
     /// How far the rule looks along this axis.
     pub radius: i32,
+    /// At each end, a bit for each field whose mirror image has the opposite sign.
+    pub flips: [u32; 2],
+    /// At each end, a bit for each field that keeps a rim, where others are free.
+    pub holds: [u32; 2],
 }
 
 impl Span {
-    /// The cell that stands at any index. Only a radius longer than the axis takes a second turn.
+    /// The cell that stands at any index.
     #[inline(always)]
-    pub fn source(&self, mut index: i32) -> i32 {
+    pub fn source(&self, index: i32) -> i32 {
+        self.signed_source(index).0
+    }
+
+    /// The same, and the fields whose signs are flipped there. Only a radius longer than the axis takes a second turn.
+    #[inline(always)]
+    pub fn signed_source(&self, mut index: i32) -> (i32, u32) {
+        let ([low, high], mut flips) = (self.flips, 0);
         while index as u32 >= self.len as u32 {
-            let past = if index < 0 { index + self.len } else { index - self.len };
-            index = if self.wraps { past } else { self.len - 1 - past };
+            let (past, own) = if index < 0 { (index + self.len, low) } else { (index - self.len, high) };
+            (index, flips) = (if self.wraps { past } else { self.len - 1 - past }, flips ^ own);
         }
-        index
+        (index, flips)
+    }
+
+    /// The fields that keep their values at a free cell.
+    #[inline(always)]
+    pub fn held_fields(&self, index: i32) -> u32 {
+        let [low, high] = self.holds;
+        (if index < self.radius { low } else { 0 }) | if index >= self.len - self.radius { high } else { 0 }
     }
 
     #[inline(always)]

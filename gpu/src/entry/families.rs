@@ -4,6 +4,7 @@
 
 use super::{Entry, Family};
 use crate::args::*;
+use crate::formula::beside_rules::{Hold, MatchedLayers, PointSums};
 use crate::formula::*;
 #[cfg(any(shipped, all(feature = "emulator", not(target_arch = "nvptx64"))))]
 use crate::{schedule::*, tuning::*};
@@ -135,5 +136,10 @@ families! {
     ROWS "rows" in "lines": RowArgs, tuned = true, rows::run::<F, { 16 / BYTES }>, for u8 i8 u16 i16 u32 i32 u64 i64 f32 f64;
     CELLS "cells" in "lines": CellArgs, tuned = false, cells::run::<F>, for u8 i8 u16 i16 u32 i32 u64 i64 f32 f64;
     TRANSPOSE "transpose" in "lines": TransposeArgs, tuned = true, transpose::run::<F>, for u8 u16 u32 u64;
-    MULTIGRID "multigrid" in "lines": MultigridArgs, tuned = true, crate::schedule::multigrid::run, for f64;
+    HOLD "hold" in "sweeps": SweepArgs<Hold>, tuned = true, crate::schedule::beside_rules::run::<F, Hold>, for f32 f64;
+    LAYERS "layers" in "sweeps": SweepArgs<MatchedLayers>, tuned = true,
+        crate::schedule::beside_rules::run::<F, MatchedLayers>, for f32 f64;
+    POINTS "points" in "sweeps": SweepArgs<PointSums>, tuned = true,
+        crate::schedule::beside_rules::run::<F, PointSums>, for f32 f64;
+    MULTIGRID "multigrid" in "sweeps": MultigridArgs, tuned = true, crate::schedule::multigrid::run, for f64;
 }

@@ -1,6 +1,6 @@
 //! The kernels of the built-in rules, named `schedule_rule`.
 //!
-//! Every rule needs one that takes any boundary: `tile` on one or two axes, `slab` for a star on three, or `direct`.
+//! Every rule needs one that takes any boundary: `tile` on one or two axes, or `direct`.
 
 use super::{Compiled, Entry, Schedule};
 use crate::physics::*;
@@ -49,18 +49,17 @@ rules! {
     star2d2: SmallWeights<T, 2, 2, false> on 2 by [tile, sheet, full_sheet];
     box2d1: SmallWeights<T, 2, 1, true> on 2 by [tile, sheet, full_sheet];
     box2d2: SmallWeights<T, 2, 2, true> on 2 by [tile, sheet, full_sheet];
-    star3d1: SmallWeights<T, 3, 1, false> on 3 by [slab];
-    box3d1: SmallWeights<T, 3, 1, true> on 3 by [direct];
+    star3d1: SmallWeights<T, 3, 1, false> on 3 by [slab, direct];
 
     diffusion1d: Diffusion<T, 1, false> on 1 by [tile, line];
     diffusion2d: Diffusion<T, 2, false> on 2 by [tile, sheet, full_sheet];
-    diffusion3d: Diffusion<T, 3, false> on 3 by [slab];
+    diffusion3d: Diffusion<T, 3, false> on 3 by [slab, direct];
     sources1d: Diffusion<T, 1, true> on 1 by [tile, line];
     sources2d: Diffusion<T, 2, true> on 2 by [tile, sheet];
-    sources3d: Diffusion<T, 3, true> on 3 by [slab];
+    sources3d: Diffusion<T, 3, true> on 3 by [slab, direct];
     conduction1d: Conduction<T, 1> on 1 by [tile];
     conduction2d: Conduction<T, 2> on 2 by [tile, sheet];
-    conduction3d: Conduction<T, 3> on 3 by [slab];
+    conduction3d: Conduction<T, 3> on 3 by [slab, direct];
 
     wave1d2: Leapfrog<T, 1, 1> on 1 by [tile, line];
     wave1d4: Leapfrog<T, 1, 2> on 1 by [tile];
@@ -70,9 +69,9 @@ rules! {
     wave2d4: Leapfrog<T, 2, 2> on 2 by [tile, sheet];
     wave2d6: Leapfrog<T, 2, 3> on 2 by [tile, sheet];
     wave2d8: Leapfrog<T, 2, 4> on 2 by [tile, sheet];
-    wave3d2: Leapfrog<T, 3, 1> on 3 by [slab];
-    wave3d4: Leapfrog<T, 3, 2> on 3 by [slab];
-    wave3d6: Leapfrog<T, 3, 3> on 3 by [slab];
-    wave3d8: Leapfrog<T, 3, 4> on 3 by [slab];
+    wave3d2: Leapfrog<T, 3, 1> on 3 by [slab, direct];
+    wave3d4: Leapfrog<T, 3, 2> on 3 by [slab, direct];
+    wave3d6: Leapfrog<T, 3, 3> on 3 by [slab, direct];
+    wave3d8: Leapfrog<T, 3, 4> on 3 by [slab, direct];
 }
 rule!("gray_scott", GrayScott, 2, [tile, sheet, full_sheet]);

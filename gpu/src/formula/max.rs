@@ -26,13 +26,18 @@ impl<A: Number> Fold for Max<A> {
     }
 
     #[inline(always)]
+    fn as_unsigned(self, unsigned: bool) -> Self {
+        if unsigned && !A::IS_FLOAT && size_of::<A>() <= 8 { Self(self.0 ^ A::Key::LOWEST) } else { self }
+    }
+
+    #[inline(always)]
     fn merge(self, later: Self) -> Self {
         Self(self.0.greater(later.0))
     }
 
     #[inline(always)]
     fn outcome(self, _: Option<A>, sink: &Sink) -> Outcome<A> {
-        let value = A::from_key(self.reversed(sink.reverse).0);
+        let value = A::from_key(self.reversed(sink.reverse).as_unsigned(sink.unsigned).0);
         let missing = !A::IS_FLOAT && sink.marks && (self.0 == A::Key::LOWEST || self.0 == A::Key::HIGHEST);
         if sink.derived {
             Outcome::Number(if !missing && value > sink.parameter.get() { A::ONE } else { A::ZERO })

@@ -2,6 +2,7 @@
 
 mod any;
 mod arithmetic;
+pub mod beside_rules;
 mod counted;
 mod counters;
 mod max;
@@ -56,6 +57,12 @@ pub trait Fold: Copy + Send + Sync + 'static {
     /// For a fold that compares cells, reverses their order if `reverse` is set.
     #[inline(always)]
     fn reversed(self, _reverse: bool) -> Self {
+        self
+    }
+
+    /// For a fold that compares integers, takes their bits as unsigned if `unsigned` is set. Twice undoes it.
+    #[inline(always)]
+    fn as_unsigned(self, _unsigned: bool) -> Self {
         self
     }
 

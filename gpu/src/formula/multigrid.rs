@@ -30,10 +30,9 @@ impl MultigridArgs {
     #[inline(always)]
     fn node(&self, arrays: &impl Arrays, index: [i32; 3]) -> Node {
         let (level, here) = (&self.level, offset(self.level.shape, index));
-        let finest = level.network[0] == 0;
         let x = |at: i64| if self.x == 0 { 0.0 } else { arrays.number(self.x, at) };
-        let is_held = |at: i64| finest && arrays.byte(level.held, at) != 0;
-        let leak = if finest { 0.0 } else { arrays.number(level.network[0], here) };
+        let is_held = |at: i64| level.held != 0 && arrays.byte(level.held, at) != 0;
+        let leak = if level.network[0] == 0 { 0.0 } else { arrays.number(level.network[0], here) };
         let (mut node, centre) =
             (Node { leak, onward: [0.0; 3], diagonal: 0.0, outflow: 0.0, held: is_held(here) }, x(here));
         if node.held {
@@ -48,7 +47,7 @@ impl MultigridArgs {
                     continue;
                 }
                 let there = here + stride * i64::from(if inside { side } else { side * (1 - len) });
-                let conductance = match finest {
+                let conductance = match level.network[1 + axis] == 0 {
                     true => level.conductances[axis],
                     false => arrays.number(level.network[1 + axis], if side < 0 { there } else { here }),
                 };

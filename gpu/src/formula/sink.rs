@@ -42,8 +42,9 @@ pub struct Sink {
     pub has_nodata: bool,
     /// The result is the one derived from the fold: a sum's mean, a variance's root, or a maximum's comparison.
     pub derived: bool,
-    /// As in the source.
+    /// These two are as in the source.
     pub reverse: bool,
+    pub unsigned: bool,
     pub quotient: Quotient,
     /// The extreme keys of a maximum mark windows with missing cells.
     pub marks: bool,
@@ -63,6 +64,7 @@ impl Sink {
             has_nodata: false,
             derived: false,
             reverse: false,
+            unsigned: false,
             parameter: none,
             quotient: Quotient::Whole,
             marks: false,

@@ -21,6 +21,8 @@ pub struct Source {
     pub omit: bool,
     /// Cells are compared in reverse, which turns a maximum into a minimum.
     pub reverse: bool,
+    /// The cells are of the unsigned type that is as wide as `dtype`, and are only compared.
+    pub unsigned: bool,
 }
 
 impl Source {
@@ -45,7 +47,7 @@ impl Source {
         match F::SPOILED {
             Some(_) if missing && self.omit => F::EMPTY,
             Some(spoiled) if missing => spoiled,
-            _ => F::of(value).reversed(self.reverse),
+            _ => F::of(value).as_unsigned(self.unsigned).reversed(self.reverse),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::rule::{Footprint, Linear, Neighbourhood, Real, Rule, State, last_axes, unrolled};
 
-/// Room for the largest box, of 3x3x3.
+/// Room for the largest weights, a star in a box of 3x3x3.
 pub const SMALL_WEIGHTS: usize = 27;
 
 /// Weights in a box of `2 * RADIUS + 1` cells a side, in row-major order. A star skips those off its axes.

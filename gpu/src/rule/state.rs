@@ -21,6 +21,36 @@ pub trait State: Copy + Send + Sync + 'static + sealed::Sealed {
     fn zero() -> Self {
         Self::from_fn(|_| Number::ZERO)
     }
+
+    /// With another's values in the fields that have a bit. The last bit stands for all later fields too.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn with_fields_of(self, other: Self, fields: u32) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |field| {
+                let (own, other) = (self.field(field), other.field(field));
+                if fields >> field.min(31) & 1 != 0 { other } else { own }
+            },
+        )
+    }
+
+    /// With the opposite sign in those fields. Twice gives the same bits again.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn flipped(self, fields: u32) -> Self {
+        let opposite = |cell: Self::Cell| match Self::Cell::IS_FLOAT {
+            true => Number::from_raw(cell.to_raw() ^ 1 << (8 * size_of::<Self::Cell>() - 1)),
+            false => Self::Cell::ZERO.minus(cell),
+        };
+        self.with_fields_of(
+            Self::from_fn(
+                #[inline(always)]
+                |field| opposite(self.field(field)),
+            ),
+            fields,
+        )
+    }
 }
 
 mod sealed {

@@ -101,6 +101,7 @@ impl<F: Fold> Input<F> {
             folds: setting::input_folds(),
             has_nodata: setting::input_nodata(),
             reverse: setting::input_reversed(),
+            unsigned: setting::unsigned(),
             omit: setting::omit(),
             ..*source
         };

@@ -7,6 +7,7 @@
 #![allow(clippy::missing_safety_doc, reason = "stated once, above")]
 
 mod batch;
+pub mod beside_rules;
 mod bits;
 mod block_scan;
 pub mod cells;

@@ -47,6 +47,7 @@ impl<F: Fold> Output<F> {
             folds: setting::output_folds(),
             has_nodata: setting::output_nodata(),
             reverse: setting::output_reversed(),
+            unsigned: setting::unsigned(),
             derived: setting::derived(),
             quotient: setting::quotient(),
             marks: setting::marks(),

@@ -92,8 +92,9 @@ pub unsafe fn run<A: Number, const SIZE: usize, const STRETCH: usize, const L: u
                 setting::lacks(),
                 #[inline(always)]
                 |Found { keys: [low, next], absent, is_spoiled, centre }| {
-                    // A full window has an odd number of cells.
-                    let keys = [low, if absent % 2 == 1 { next } else { low }];
+                    // A full window has an odd number of cells. Of an even number, a percentile takes the upper middle.
+                    let high = if absent % 2 == 1 { next } else { low };
+                    let keys = [if setting::two_places() { low } else { high }, high];
                     let keys = if rank.keeps(keys, Max::<A>(centre)) { [centre; 2] } else { keys };
                     if is_spoiled | (absent > args.most_absent) { Middle::EMPTY } else { Middle::<A>(keys) }
                 },

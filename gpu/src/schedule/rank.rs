@@ -1,7 +1,7 @@
 //! What the tuned rank kernels share: which sorted cells a window wants, and what becomes of them.
 
 use crate::args::{CuboidArgs, KeyRange, NO_PLACE, RankArgs, setting};
-use crate::formula::{Max, Outcome, Rank, Sink};
+use crate::formula::{Fold, Max, Outcome, Rank, Sink};
 use crate::number::Number;
 use crate::simt::Global;
 
@@ -30,7 +30,7 @@ pub fn outcome<A: Number>(
     centre: impl FnOnce() -> Max<A>,
 ) -> Outcome<A> {
     if !setting::two_places() && !setting::outliers() {
-        return Outcome::Number(A::from_key(keys[0]));
+        return Outcome::Number(A::from_key(Max::<A>(keys[0]).as_unsigned(setting::unsigned()).0));
     }
     let (rank, sink) =
         (Rank { outliers: setting::outliers(), ..args.rank }, Sink { dtype: setting::output(), ..cuboid.sink });

@@ -31,6 +31,8 @@ pub struct Simulation {
     shape: Vec<usize>,
     sides: Vec<[Boundary; 2]>,
     masked: bool,
+    /// A wave has several sources and receivers, between its cells.
+    has_points: bool,
     steps: u64,
     seed: u64,
 }
@@ -76,20 +78,50 @@ fn same_bits(found: &[Vec<f64>], expected: &[Vec<f64>], what: &str) -> Outcome {
 
 impl Simulation {
     fn new(kind: Kind, dtype: DType, shape: Vec<usize>, steps: u64, seed: u64) -> Self {
-        let mut all =
-            Self { kind, dtype, shape, sides: Vec::new(), masked: pick(seed, 1, &[true, false, false]), steps, seed };
-        let layer = if matches!(kind, Kind::Wave(_)) && all.shape.iter().all(|&len| len > 12) {
-            Boundary::Absorbing(6)
-        } else {
-            Boundary::Fixed
+        let (masked, is_wave) = (pick(seed, 1, &[true, false, false]), matches!(kind, Kind::Wave(_)));
+        let has_points = is_wave && shape.iter().all(|&len| len > 12) && uniform(seed, 7) < 0.3;
+        let mut all = Self { kind, dtype, shape, sides: Vec::new(), masked, has_points, steps, seed };
+        let shortest = all.shape.iter().fold(usize::MAX, |shortest, &len| len.min(shortest));
+        let own = match kind {
+            Kind::Wave(order) if shortest > order as usize + 8 && uniform(seed, 8) < 0.5 => {
+                Boundary::Pml(order as usize / 2 + 4)
+            }
+            Kind::Wave(_) if shortest > 12 => Boundary::Absorbing(6),
+            Kind::Sources => Boundary::Flux(0.5),
+            Kind::Conduction => {
+                pick(seed, 8, &[Boundary::Flux(-0.25), Boundary::Convective { coefficient: 1.5, ambient: 0.625 }])
+            }
+            _ => Boundary::Fixed,
         };
-        let ends = [Boundary::Fixed, Boundary::FixedAt(0.75), Boundary::Insulated, Boundary::Insulated, layer];
+        let mirror = pick(seed, 9, &[Boundary::Insulated, Boundary::Antisymmetric]);
+        let ends = [Boundary::Fixed, Boundary::FixedAt(0.75), Boundary::Insulated, mirror, own];
         let sides = |axis: usize| match uniform(seed, 2 + axis) < 0.3 {
             true => [Boundary::Periodic; 2],
             false => [10, 20].map(|end| pick(seed, end + axis, &ends)),
         };
         all.sides = (0..all.shape.len()).map(sides).collect();
         all
+    }
+
+    /// The same, with another boundary in place of any that is chosen.
+    fn replacing(mut self, is_chosen: impl Fn(Boundary) -> bool, other: Boundary) -> Self {
+        self.sides.iter_mut().flatten().filter(|side| is_chosen(**side)).for_each(|side| *side = other);
+        self
+    }
+
+    fn has_side(&self, is_chosen: impl Fn(&Boundary) -> bool) -> bool {
+        self.sides.iter().flatten().any(is_chosen)
+    }
+
+    /// Some places in the grid, at least `margin` from the sides that have rims.
+    fn places(&self, number: u64, margin: f64) -> Vec<Vec<f64>> {
+        let along = |place: usize, axis: usize| {
+            let is_open =
+                |side: Boundary| matches!(side, Boundary::Insulated | Boundary::Periodic | Boundary::Antisymmetric);
+            let [low, high] = self.sides[axis].map(|side| if is_open(side) { -0.5 } else { margin });
+            low + uniform(self.seed + number, 3 * place + axis) * (self.shape[axis] as f64 - 1.0 - low - high)
+        };
+        (0..7).map(|place| (0..self.shape.len()).map(|axis| along(place, axis)).collect()).collect()
     }
 
     fn map(&self, number: u64, low: f64, high: f64) -> Vec<f64> {
@@ -169,12 +201,14 @@ impl Simulation {
             }
             (Law::Wave { speed, order, dt, signal, .. }, _) => {
                 let (speed, signal) = (upload(&speed)?, device.upload(&signal, &[signal.len()])?);
-                Wave::new(&speed)
-                    .order(order)
-                    .dt(dt)
-                    .source(&signal)
-                    .velocity(&upload(&self.map(5, -1.0, 1.0))?)
-                    .start(&field, &domain)
+                let velocity = upload(&self.map(5, -1.0, 1.0))?;
+                let mut wave = Wave::new(&speed).order(order).dt(dt).source(&signal).velocity(&velocity);
+                if self.has_points {
+                    // A source in a held cell is refused.
+                    wave = if self.masked { wave } else { wave.sources(&self.places(11, 4.0)) };
+                    wave = wave.receivers(&self.places(12, 0.0));
+                }
+                wave.start(&field, &domain)
             }
             (Law::GrayScott { .. }, _) => {
                 let (u, v): (Field<f32, 2>, _) = (field.try_into()?, upload(&self.map(1, 0.0, 0.5))?.try_into()?);
@@ -216,11 +250,18 @@ impl Case for Simulation {
         let found = state(&fused)?;
         same_bits(&found, &state(&single)?, "against single steps on the CPU")?;
         fused.check()?;
-        // The reference is slow, and has no layers, which the tests of physics cover.
-        if first[0].len() <= 3000 && !self.sides.iter().flatten().any(|side| matches!(side, Boundary::Absorbing(_))) {
+        if self.has_points {
+            same_bits(&[download(fused.traces()?.view())?], &[download(single.traces()?.view())?], "the traces")?;
+        }
+        // The reference is slow, and has no layers and one source. The tests of physics cover those.
+        let is_matched = self.has_side(|side| matches!(side, Boundary::Pml(_)));
+        if first[0].len() <= 3000
+            && !(self.has_points || is_matched || self.has_side(|side| matches!(side, Boundary::Absorbing(_))))
+        {
             self.compare_with_reference(first.clone(), &found)?;
         }
-        match uniform(self.seed, 61) < 0.4 && first[0].len() < 3_000_000 {
+        // Only ranks can split a matched layer in a map of speeds.
+        match uniform(self.seed, 61) < 0.4 && first[0].len() < 3_000_000 && !is_matched {
             true => same_bits(&self.in_parts(device, first)?, &found, "in parts"),
             false => Ok(()),
         }
@@ -250,14 +291,15 @@ pub fn case() -> impl Strategy<Value = Simulation> {
 
 /// Cases for a kernel of a rule, whose name says what reaches it. They span several tiles on every axis.
 pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
-    let (schedule, rule) = kernel.strip_prefix("full_").unwrap_or(kernel).split_once('_')?;
-    let (rule, dtype) =
-        rule.strip_suffix("_f64").map_or((rule.trim_end_matches("_f32"), DType::F32), |rule| (rule, DType::F64));
+    let (name, dtype) =
+        kernel.strip_suffix("_f64").map_or((kernel.trim_end_matches("_f32"), DType::F32), |name| (name, DType::F64));
+    let (schedule, rule) = name.strip_prefix("full_").unwrap_or(name).split_once('_').unwrap_or((name, name));
     let digits: Vec<usize> = rule.chars().filter_map(|digit| Some(digit.to_digit(10)? as usize)).collect();
     let (kind, axes) = match (rule.split(char::is_numeric).next()?, &digits[..]) {
         ("star", &[axes, radius]) => (Kind::Star(radius), axes),
         ("box", &[axes, radius]) => (Kind::Box(radius), axes),
-        ("weights", []) => (Kind::Box(3), 2),
+        ("weights" | "hold", []) => (Kind::Box(3), 2),
+        ("layers" | "points", []) => (Kind::Wave(if dtype == DType::F32 { 8 } else { 4 }), 2),
         ("diffusion", &[axes]) => (Kind::Diffusion, axes),
         ("sources", &[axes]) => (Kind::Sources, axes),
         ("conduction", &[axes]) => (Kind::Conduction, axes),
@@ -277,8 +319,20 @@ pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
         };
         let seed =
             kernel.bytes().fold(crate::seed() + number as u64, |seed, byte| (seed * 31 + u64::from(byte)) % 1_000_003);
-        let case = Simulation::new(kind, dtype, shape, steps, seed);
-        Simulation { masked: case.masked && !streams, ..case }
+        let mut case = Simulation::new(kind, dtype, shape, steps, seed);
+        match schedule {
+            "direct" => case.sides[number % axes] = [Boundary::Antisymmetric, Boundary::Fixed],
+            "layers" => case.sides[number % axes] = [Boundary::Pml(9), Boundary::Pml(11)],
+            "points" => case.has_points = true,
+            // These sides would leave the steps to other kernels, or unfused.
+            _ if streams || schedule == "hold" || number == 0 => {
+                let is_odd = |side| matches!(side, Boundary::Pml(_)) || (side == Boundary::Antisymmetric && !streams);
+                case = Simulation { has_points: false, ..case.replacing(is_odd, Boundary::Insulated) };
+            }
+            _ => {}
+        }
+        let takes_masks = kernel.starts_with("sheet") && !matches!(kind, Kind::Star(_) | Kind::Box(_));
+        Simulation { masked: if streams { takes_masks && number == 1 } else { case.masked }, ..case }
     };
     Some((0..if device.gpu().is_some() { 3 } else { 2 }).map(case).collect())
 }

@@ -60,9 +60,7 @@ pub fn measure(row: &Row, pool: &mut Pool) -> Result<Timing, Failure> {
     let ms = median_ms(&device, || plan.run(&inputs, ViewMut(output)))?;
     plan.finish()?;
     let sorted_cells = match &row.work {
-        Work::Filter(filter) if !filter.kind.is_separable() => {
-            filter.windows(shape)?.iter().map(|axis| axis.0).product()
-        }
+        Work::Filter(filter) if filter.kind.is_rank() => filter.windows(shape)?.iter().map(|axis| axis.0).product(),
         _ => 1,
     };
     check(&row.name, &*reference, output, sorted_cells.div_ceil(FULLY_CHECKED_WINDOW))?;

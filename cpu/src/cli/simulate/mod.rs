@@ -1,6 +1,7 @@
 //! `iterate`, `heat`, `wave` and `poisson`: from the first field to the result.
 
 mod frames;
+mod places;
 mod setup;
 mod snapshots;
 mod stepping;
@@ -10,9 +11,9 @@ pub use setup::open_stored;
 use super::reader::Reader;
 use super::simulations::{FieldOptions, Records, Simulation};
 use super::{Failure, progress, tell, usage};
-use crate::files::{Checkpoint, RunState};
+use crate::files::{self, Checkpoint, RunState, WriteOptions};
 use crate::io;
-use crate::{Arithmetic, Array, DType, Device, Poisson, Slab, View};
+use crate::{Arithmetic, Array, DType, Device, Poisson, Slab, Stepper, View};
 use setup::{NumberOrArray, Setup};
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,10 @@ pub struct Simulator<'a> {
     records: Option<&'a Records>,
     /// It is dropped once the stepper has its arrays.
     resumed: RefCell<Option<Checkpoint>>,
+}
+
+fn traces_of(simulation: &Simulation) -> Option<&Path> {
+    if let Simulation::Wave { traces, .. } = simulation { traces.as_deref() } else { None }
 }
 
 impl<'a> Simulator<'a> {
@@ -44,10 +49,19 @@ impl<'a> Simulator<'a> {
         };
         let [probes, checkpoint, resume] =
             records.map_or([None; 3], |all| [&all.probes, &all.checkpoint, &all.resume].map(Option::as_deref));
-        for (option, path, extension) in [("--probes", probes, "csv"), ("--checkpoint", checkpoint, "npz")] {
+        let files: [(_, _, &[&str]); 3] = [
+            ("--probes", probes, &["csv"]),
+            ("--checkpoint", checkpoint, &["npz"]),
+            ("--traces", traces_of(simulation), &["npy", "csv"]),
+        ];
+        for (option, path, extensions) in files {
             let Some(path) = path else { continue };
-            if !path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)) {
-                return Err(usage!("the name of {option} {} must end in .{extension}", path.display()));
+            if !path.extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known))) {
+                return Err(usage!(
+                    "the name of {option} {} must end in .{}",
+                    path.display(),
+                    extensions.join(" or .")
+                ));
             }
             if rank == 0 {
                 io::check_writable(path)?;
@@ -76,8 +90,10 @@ impl<'a> Simulator<'a> {
         let texts: Vec<&String> = match self.simulation {
             Simulation::Iterate { weights, .. } => vec![weights],
             Simulation::Heat { diffusivity, source, .. } => vec![diffusivity, source],
-            Simulation::Wave { speed, source, velocity, .. } => [speed, velocity].into_iter().chain(source).collect(),
-            Simulation::Poisson { source, .. } => vec![source],
+            Simulation::Wave { speed, source, velocity, at, receivers, .. } => {
+                [speed, velocity].into_iter().chain(source).chain(at).chain(receivers).collect()
+            }
+            Simulation::Poisson { diffusivity, source, .. } => vec![diffusivity, source],
         };
         texts.into_iter().map(Path::new).chain(self.field.hold.as_deref()).collect()
     }
@@ -94,7 +110,8 @@ impl<'a> Simulator<'a> {
         let all = self
             .records
             .map(|all| [("--probes", &all.probes), ("--checkpoint", &all.checkpoint), ("--snapshots", &all.snapshots)]);
-        all.into_iter().flatten().filter_map(|(option, path)| Some((option, path.as_deref()?))).collect()
+        let all = all.into_iter().flatten().filter_map(|(option, path)| Some((option, path.as_deref()?)));
+        all.chain(traces_of(self.simulation).map(|path| ("--traces", path))).collect()
     }
 
     /// The first field of a run that has no input.
@@ -140,9 +157,11 @@ impl<'a> Simulator<'a> {
     ) -> Result<(), Failure> {
         let resumed = self.resumed.take();
         let mut setup = Setup::new(self.name, self.field, slab, (first, given), resumed.as_ref(), reader)?;
-        if let Simulation::Poisson { source, tol, steps, dx, .. } = self.simulation {
+        if let Simulation::Poisson { diffusivity, source, tol, steps, dx, .. } = self.simulation {
             let source = NumberOrArray::read("source", source, None, reader)?;
-            let poisson = Poisson::new(source.operand()).tolerance(*tol).most_steps(*steps);
+            let diffusivity = NumberOrArray::read("diffusivity", diffusivity, None, reader)?;
+            let poisson =
+                Poisson::new(source.operand()).diffusivity(diffusivity.operand()).tolerance(*tol).most_steps(*steps);
             let solution = progress::showing_shares("Solving", |report| {
                 poisson.solve_reporting(setup.first(), &setup.domain(dx), report)
             })?;
@@ -156,8 +175,8 @@ impl<'a> Simulator<'a> {
             tell(format_args!("warning: the fixed sides hold every cell, so nothing will change"));
         } else {
             let probes = self.records.iter().flat_map(|records| &records.probe);
-            for note in stepper.note_on_source().into_iter().chain(probes.filter_map(|at| stepper.note_on_probe(&at.0)))
-            {
+            let of_points = stepper.note_on_source().into_iter().chain(stepper.note_on_receivers());
+            for note in of_points.chain(probes.filter_map(|at| stepper.note_on_probe(&at.0))) {
                 tell(format_args!("warning: {note}"));
             }
         }
@@ -166,6 +185,13 @@ impl<'a> Simulator<'a> {
             state.change = checkpoint.run().change;
             checkpoint.restore(&mut stepper, &state.settings)?;
         }
+        let deliver = |stepper: &Stepper| {
+            if let Some(path) = traces_of(self.simulation) {
+                let traces = stepper.traces()?;
+                (slab.ranks().rank() == 0).then(|| files::write(path, &traces, &WriteOptions::new())).transpose()?;
+            }
+            deliver(stepper.field())
+        };
         self.records.map_or(Ok(()), |records| stepping::run(&mut stepper, slab, stop, records, state, deliver))
     }
 }

@@ -1,12 +1,13 @@
 //! Translates a simulation's options into a stepper, and into the settings that a checkpoint remembers.
 
+use super::places;
 use super::stepping::StopRule;
 use crate::cli::reader::Reader;
 use crate::cli::simulations::{FieldOptions, Simulation};
 use crate::cli::{Failure, usage};
 use crate::files::Checkpoint;
 use crate::io::{self, DistributedArray, Stored};
-use crate::{Arithmetic, Array, Boundary, Device, Domain, End, Heat, Operand, Slab, Stepper, View, Wave};
+use crate::{Arithmetic, Array, Device, Domain, End, Heat, Operand, Slab, Stepper, View, Wave};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -161,10 +162,19 @@ impl<'a> Setup<'a> {
                     spacing.dt.0.into_iter().fold(Heat::new(diffusivity.operand()).source(source.operand()), Heat::dt);
                 (heat.start(self.first(), &self.domain(&spacing.dx))?, timed, *tol, &spacing.dx[..])
             }
-            Simulation::Wave { speed, order, source, at, velocity, spacing, timed } => {
+            Simulation::Wave { speed, order, source, at, receivers, velocity, spacing, timed, .. } => {
                 let (speed, velocity) = (value("speed", speed, grid)?, value("velocity", velocity, grid)?);
                 let wave = Wave::new(speed.operand()).order(*order).velocity(velocity.operand());
-                let wave = at.iter().fold(spacing.dt.0.into_iter().fold(wave, Wave::dt), |wave, at| wave.at(&at.0));
+                let middle = Vec::from_iter(shape.iter().map(|len| (len / 2) as f64));
+                let at = if at.is_empty() { vec![middle] } else { places::read("at", at, shape.len(), reader)? };
+                let wave = spacing.dt.0.into_iter().fold(wave, Wave::dt);
+                let wave = match places::only_cell(&at) {
+                    Some(cell) => wave.at(&cell),
+                    None => wave.sources(&at),
+                };
+                let (records, receivers) =
+                    (!receivers.is_empty(), places::read("receivers", receivers, shape.len(), reader)?);
+                let wave = if records { wave.receivers(&receivers) } else { wave };
                 let (text, values) = (source.as_deref().unwrap_or("0"), &mut None);
                 let wave = match text.strip_prefix("ricker:").map(str::parse::<f64>) {
                     None if text != "ricker" => wave.source(values.insert(value("source", text, None)?).operand()),
@@ -178,11 +188,13 @@ impl<'a> Setup<'a> {
                         ));
                     }
                 };
-                let middle = shape.iter().map(|len| len / 2).collect();
-                settings.extend([
-                    ("order", order.to_string()),
-                    ("at", format!("{:?}", at.as_ref().map_or(&middle, |at| &at.0))),
-                ]);
+                let listed = |places: &[Vec<f64>]| {
+                    let numbers = places.concat();
+                    fingerprint(Device::cpu().upload(&numbers, &[numbers.len()])?.view(), None)
+                };
+                let at = places::only_cell(&at).map_or_else(|| listed(&at), |cell| Ok(format!("{cell:?}")))?;
+                settings.extend([("order", order.to_string()), ("at", at)]);
+                settings.extend(records.then(|| listed(&receivers)).transpose()?.map(|list| ("receivers", list)));
                 (wave.start(self.first(), &self.domain(&spacing.dx))?, timed, None, &spacing.dx[..])
             }
             Simulation::Poisson { .. } => unreachable!("it is solved, and takes no steps"),
@@ -191,7 +203,7 @@ impl<'a> Setup<'a> {
         let mut sides = self.domain(dx).all_sides(shape.len());
         sides.sort_by_key(|&(axis, end, _)| (axis, end == End::High));
         settings.extend([
-            ("boundary", sides.iter().map(|side| boundary_name(side.2)).collect::<Vec<_>>().join(" ")),
+            ("boundary", sides.iter().map(|side| side.2.to_string()).collect::<Vec<_>>().join(" ")),
             ("dx", format!("{:?}", dx.iter().cycle().take(shape.len()).collect::<Vec<_>>())),
             ("dt", format!("{:?}", stepper.dt())),
             ("hold", self.mask.as_ref().map_or(Ok("none".into()), |mask| fingerprint(mask.view(), grid))?),
@@ -208,15 +220,5 @@ impl<'a> Setup<'a> {
             || Failure::Usage(format!("say when to stop, with --steps{}", if waves { "" } else { " or --tol" }));
         let end = timed.steps.or(tolerance.map(|_| patience)).ok_or_else(unsaid)?;
         Ok((stepper, StopRule { end, tolerance }))
-    }
-}
-
-fn boundary_name(boundary: Boundary) -> String {
-    match boundary {
-        Boundary::Fixed => "fixed".into(),
-        Boundary::FixedAt(value) => format!("fixed:{value:?}"),
-        Boundary::Insulated => "insulated".into(),
-        Boundary::Periodic => "periodic".into(),
-        Boundary::Absorbing(cells) => format!("absorbing:{cells}"),
     }
 }

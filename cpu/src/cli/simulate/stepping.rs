@@ -6,7 +6,7 @@ use crate::cli::simulations::Records;
 use crate::cli::{Failure, tell};
 use crate::files::{Checkpoint, Probes, RunState};
 use crate::io::AppendedFile;
-use crate::{DType, Error, Slab, Stepper, Summary, View};
+use crate::{DType, Error, Slab, Stepper, Summary};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -65,7 +65,7 @@ pub fn run(
     stop: StopRule,
     records: &Records,
     state: RunState,
-    deliver: impl FnOnce(View) -> Result<(), Failure>,
+    deliver: impl FnOnce(&Stepper) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     if stepper.step() > stop.end {
         return Err(Failure::Usage(format!("the checkpoint is at step {}, past --steps {}", stepper.step(), stop.end)));
@@ -90,7 +90,7 @@ pub fn run(
     if is_abandoned {
         steps.files().for_each(AppendedFile::abandon);
     }
-    let outcome = outcome.and_then(|()| deliver(stepper.field()));
+    let outcome = outcome.and_then(|()| deliver(stepper));
     let drawn = steps.snapshots.map_or(Ok(()), |snapshots| snapshots.finish(is_abandoned, steps.resumable));
     outcome.and(recorded).and(drawn)
 }

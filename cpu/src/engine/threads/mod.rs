@@ -1,6 +1,7 @@
 //! The CPU engine. Rayon's threads take tiles that fit in a core's cache, and the loops over a tile are compiled for
 //! several instruction sets, of which the best is chosen at run time.
 
+mod beside_rules;
 mod cells;
 mod filter;
 mod interrupt;
@@ -15,6 +16,7 @@ mod tiling;
 mod totals;
 mod windows;
 
+pub use beside_rules::run as beside_rules;
 pub use interrupt::Interrupt;
 pub use multigrid::run as multigrid;
 pub use reduce::reduce;

@@ -4,7 +4,8 @@ use super::rule::{Advance, FreeCells};
 use crate::plan::{Region, cells};
 use rayon::prelude::*;
 use rustencil_gpu::args::{Span, Sweep};
-use rustencil_gpu::rule::Traits;
+use rustencil_gpu::rule::{State, Traits};
+use rustencil_gpu::with_dtype;
 use std::array::from_fn;
 use std::ops::Range;
 
@@ -31,18 +32,24 @@ struct Stretch {
     /// Beyond a reflecting edge, where its mirror image is. Such a stretch has one place.
     image: Option<usize>,
     free: bool,
+    /// The fields that have the opposite sign, and those that a side holds.
+    flips: u32,
+    holds: u32,
 }
 
 /// Cuts the owned cells and their halo into stretches. Without `join`, each has one place.
 fn stretches(span: &Span, owned: &Range<i32>, halo: i32, join: bool) -> Vec<Stretch> {
     let (first, mut all) = (owned.start - halo, Vec::<Stretch>::new());
     for (place, wanted) in (first..owned.end + halo).enumerate() {
-        let index = span.source(wanted);
+        let (index, flips) = span.signed_source(wanted);
+        let holds = span.held_fields(index);
         let (image, free) = ((index != wanted && !span.wraps).then(|| (index - first) as usize), span.is_free(index));
         let follows = index > 0 && span.position(index) > 0 && image.is_none();
         match all.last_mut() {
-            Some(last) if join && follows && (last.image, last.free) == (None, free) => last.places.end += 1,
-            _ => all.push(Stretch { places: place..place + 1, index, image, free }),
+            Some(last) if join && follows && (last.image, last.free, last.holds) == (None, free, holds) => {
+                last.places.end += 1
+            }
+            _ => all.push(Stretch { places: place..place + 1, index, image, free, flips, holds }),
         }
     }
     all
@@ -122,6 +129,11 @@ impl SweepTile<'_> {
                         // SAFETY: a stretch is consecutive cells at hand, in a bank that the sweep only reads.
                         unsafe { source.copy_to_nonoverlapping(target.as_mut_ptr(), target.len()) }
                     }
+                    if let flips @ 1.. = z.flips ^ y.flips ^ x.flips {
+                        let mut cells = std::mem::take(&mut self.copies[copy]);
+                        self.flip(&mut cells, flips, place, x.places.len());
+                        self.copies[copy] = cells;
+                    }
                 }
             }
         }
@@ -150,7 +162,7 @@ impl SweepTile<'_> {
                     step: sweep.step + step as u64,
                 };
                 if !(z.free && y.free && x.free) {
-                    self.keep(&current, &mut next, run.place, run.len);
+                    self.keep(&current, &mut next, u32::MAX, run.place, run.len);
                     continue;
                 }
                 // SAFETY: the run is a radius inside the tile, and its cells are at hand, also in the mask.
@@ -162,32 +174,52 @@ impl SweepTile<'_> {
                             run.len,
                         );
                         for (i, _) in mask.iter().enumerate().filter(|cell| *cell.1 != 0) {
-                            self.keep(&current, &mut next, run.place + i, 1);
+                            self.keep(&current, &mut next, u32::MAX, run.place + i, 1);
                         }
                     }
                 }
+                if let holds @ 1.. = z.holds | y.holds | x.holds {
+                    self.keep(&current, &mut next, holds, run.place, run.len);
+                }
             }
-            for (image, place) in fresh(2).filter_map(|(x, places)| Some((x.image?, places.start))) {
-                self.mirror(&mut next, row + image, row + place, 1);
+            for (image, flips, place) in fresh(2).filter_map(|(x, places)| Some((x.image?, x.flips, places.start))) {
+                self.mirror(&mut next, (row + image, flips), row + place, 1);
             }
         }
         for (z, y) in lines().filter(|(z, y)| z.image.or(y.image).is_some()) {
             let image = z.image.unwrap_or(z.places.start) * planes + y.image.unwrap_or(y.places.start) * rows;
-            self.mirror(&mut next, image, z.places.start * planes + y.places.start * rows, rows);
+            self.mirror(&mut next, (image, z.flips ^ y.flips), z.places.start * planes + y.places.start * rows, rows);
         }
         *self.copies = [next, previous, current];
     }
 
-    fn keep(&self, current: &[u64], next: &mut [u64], place: usize, len: usize) {
-        for bytes in self.bytes(place, len) {
+    /// As [`Self::bytes`], for the fields that have a bit. The last bit stands for all later fields too.
+    fn bytes_of(&self, fields: u32, place: usize, len: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        self.bytes(place, len).enumerate().filter(move |(field, _)| fields >> field.min(&31) & 1 != 0).map(|own| own.1)
+    }
+
+    fn flip(&self, copy: &mut [u64], fields: u32, place: usize, len: usize) {
+        for bytes in self.bytes_of(fields, place, len) {
+            let bytes = &mut bytemuck::cast_slice_mut::<u64, u8>(copy)[bytes];
+            with_dtype!(self.host.rule.dtype, T => {
+                bytemuck::cast_slice_mut::<u8, T>(bytes).iter_mut().for_each(|cell| *cell = cell.flipped(1))
+            });
+        }
+    }
+
+    fn keep(&self, current: &[u64], next: &mut [u64], fields: u32, place: usize, len: usize) {
+        for bytes in self.bytes_of(fields, place, len) {
             bytemuck::cast_slice_mut::<u64, u8>(next)[bytes.clone()]
                 .copy_from_slice(&bytemuck::cast_slice(current)[bytes]);
         }
     }
 
-    fn mirror(&self, copy: &mut [u64], image: usize, place: usize, len: usize) {
+    fn mirror(&self, copy: &mut [u64], (image, flips): (usize, u32), place: usize, len: usize) {
         for (source, target) in self.bytes(image, len).zip(self.bytes(place, len)) {
             bytemuck::cast_slice_mut::<u64, u8>(copy).copy_within(source, target.start);
+        }
+        if flips != 0 {
+            self.flip(copy, flips, place, len);
         }
     }
 

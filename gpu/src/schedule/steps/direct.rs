@@ -1,17 +1,11 @@
 //! The general sweep: one step, with a thread for each cell that reads its neighbours from global memory.
 
 use crate::args::{Buffers, SweepArgs};
-use crate::rule::{Around, Rule};
-use crate::simt::thread;
+use crate::rule::{Around, Rule, State};
 
 pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, SweepArgs { sweep, rule }: &SweepArgs<R>) {
     let (banks, spans) = (&sweep.banks, &sweep.spans);
-    let [planes, rows, columns] = sweep.zones[0].owned::<3>(thread::block_idx_x());
-    let (width, id) = (sweep.zones[0].tile[2].max(1), thread::thread_idx_x() as i32);
-    let index @ [z, y, x] = [planes.start, rows.start + id / width, columns.start + id % width];
-    if y >= rows.end || x >= columns.end {
-        return;
-    }
+    let Some(index @ [z, y, x]) = sweep.zones[0].index_of_thread() else { return };
     let (offset, mut free, mut inner) = (sweep.offset(index), true, true);
     for axis in 0..3 {
         free &= spans[axis].is_free(index[axis]);
@@ -22,13 +16,13 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, SweepArgs { swe
         let centre = banks.read::<R::State>(banks.current, offset);
         let previous = banks.read_previous(R::LEVELS, offset);
         macro_rules! next {
-            ($place:expr) => {
+            ($fetch:expr) => {
                 rule.next(&Around::new(
                     previous,
                     sweep.position(index),
                     sweep.step,
                     #[inline(always)]
-                    |away| banks.read(banks.current, $place(away)),
+                    |away| $fetch(away),
                     #[inline(always)]
                     |array, away| banks.coefficient(array, offset + sweep.offset(away)),
                     #[inline(always)]
@@ -39,11 +33,14 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, SweepArgs { swe
         let next = if !free || banks.is_masked(offset) {
             centre
         } else if inner {
-            next!(|away| offset + sweep.offset(away))
+            next!(|away| banks.read(banks.current, offset + sweep.offset(away)))
         } else {
-            next!(|[dz, dy, dx]: [i32; 3]| {
-                sweep.offset([spans[0].source(z + dz), spans[1].source(y + dy), spans[2].source(x + dx)])
-            })
+            let next: R::State = next!(|[dz, dy, dx]: [i32; 3]| {
+                let [a, b, c] =
+                    [spans[0].signed_source(z + dz), spans[1].signed_source(y + dy), spans[2].signed_source(x + dx)];
+                banks.read::<R::State>(banks.current, sweep.offset([a.0, b.0, c.0])).flipped(a.1 ^ b.1 ^ c.1)
+            });
+            next.with_fields_of(centre, spans[0].held_fields(z) | spans[1].held_fields(y) | spans[2].held_fields(x))
         };
         banks.write(R::LEVELS, offset, next, centre);
     }

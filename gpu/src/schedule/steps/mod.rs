@@ -16,3 +16,4 @@ mod seat;
 pub mod sheet;
 pub mod slab;
 pub mod tile;
+mod zones;

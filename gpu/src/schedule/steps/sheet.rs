@@ -6,7 +6,7 @@
 use super::quads::{Quad, beside};
 use crate::args::{Buffers, QUAD, SweepArgs};
 use crate::rule::{Around, Rule, State, Traits};
-use crate::simt::{WARP, thread, warp};
+use crate::simt::{Global, WARP, thread, warp};
 use crate::tuning::{SHEET_MOST_ROWS, SHEET_PREFETCH_ROWS, SHEET_WARPS, sheet_depth};
 
 /// A lane's quad between those of its two neighbours, of which only the cells within a radius are filled in.
@@ -127,10 +127,10 @@ unsafe fn apply<R: Rule<2>>(
     Passing { row, before: middle(&window[R::RADIUS]), previous: middle(&window[0]) }
 }
 
-/// With `FULL`, the sweep is as deep as the registers allow, and the stages overlap with no branch between them.
+/// With `FULL`, the sweep is as deep as the registers allow, and the stages overlap with no branch between them. With
+/// `MASKED`, the mask holds cells, and the rule is not taken by rows.
 #[inline(always)]
-unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
-    thread::launch_bounds::<WARP, SHEET_WARPS>();
+unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArgs<R>) {
     if const { sheet_depth(Traits::of::<R, 2>(), FULL) == 0 } {
         return;
     }
@@ -147,6 +147,9 @@ unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
     let turns = if FULL && (R::RADIUS == 1 || R::BY_ROWS) { 2 } else { 1 };
     let zeros = [R::State::zero(); QUAD];
     let (mut kept, mut ahead, mut y) = ([alone(zeros); SHEET_MOST_ROWS], [zeros; 2], top);
+    // The mask: four bytes of the row that came last, and four bits for each row from that one back.
+    let (mut mask_bytes, mut held) = (0u32, 0u32);
+    const { assert!(sheet_depth(Traits::of::<R, 2>(), false) * R::RADIUS * QUAD <= 32) };
     // SAFETY: the plan leaves the halo's rows, and whole quads of its columns, around the zone. Every lane takes every
     // row, and writes only its own quad.
     unsafe {
@@ -159,9 +162,19 @@ unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
                 ahead[turn] = banks.read_quad(banks.current, at(bottom.min(y + turns as i32)));
                 let early = at(bottom.min(y + SHEET_PREFETCH_ROWS));
                 banks.prefetch::<R::State>(banks.current, early);
-                banks.prefetch_others::<R::State>(R::LEVELS, R::COEFFICIENTS, early);
+                banks.prefetch_others::<R::State>(
+                    R::LEVELS,
+                    R::COEFFICIENTS,
+                    at(bottom.min(y + SHEET_PREFETCH_ROWS / 2 - radius).max(top)),
+                );
                 if R::LEVELS == 2 {
                     passing.previous = banks.read_quad(banks.previous, at(top.max(y - radius)));
+                }
+                if MASKED {
+                    // Each byte is 0 or 1, and this gathers the four.
+                    held = held << QUAD | mask_bytes.wrapping_mul(0x0102_0408) >> 24;
+                    mask_bytes = Global::<u8>::at(banks.mask).offset(at(y.min(bottom))).cast().read_constant();
+                    Global::<u8>::at(banks.mask).offset(early).prefetch();
                 }
                 for stage in 0..stages {
                     if stage as i32 >= depth {
@@ -171,6 +184,10 @@ unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
                         passing.row = add_to_sums(&args.rule, &mut kept, stage, passing.row);
                     } else {
                         passing = apply(args, &mut kept, stage, [top.max(y - (stage as i32 + 1) * radius), x], passing);
+                        for i in 0..if MASKED { QUAD } else { 0 } {
+                            let is_held = held >> (((stage + 1) * R::RADIUS - 1) * QUAD + i) & 1;
+                            passing.row[i] = passing.row[i].with_fields_of(passing.before[i], is_held.wrapping_neg());
+                        }
                     }
                 }
                 if columns.contains(&x) && rows.contains(&(y - halo)) {
@@ -184,12 +201,20 @@ unsafe fn walk<R: Rule<2>, const FULL: bool>(args: &SweepArgs<R>) {
 
 /// A sweep of exactly `sheet_depth` steps.
 pub unsafe fn full<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
+    thread::launch_bounds::<WARP, SHEET_WARPS>();
     // SAFETY: passed on to the caller.
-    unsafe { walk::<R, true>(args) }
+    unsafe { walk::<R, true, false>(args) }
 }
 
 /// A sweep of any number of steps up to that.
 pub unsafe fn run<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
+    thread::launch_bounds::<WARP, SHEET_WARPS>();
     // SAFETY: passed on to the caller.
-    unsafe { walk::<R, false>(args) }
+    unsafe {
+        if !R::BY_ROWS && args.sweep.banks.masked {
+            walk::<R, false, true>(args)
+        } else {
+            walk::<R, false, false>(args)
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Steps of a star on a volume with any boundaries: a block walks through the planes under a tile.
+//! Steps of a star on a volume: a block walks through the planes under a tile.
 //!
 //! Each step is a stage that keeps `2 * RADIUS` planes in registers, a short column of cells to each thread. Only its
 //! middle plane goes through shared memory. Steps are fused at a radius of 1, where a cell's mirror image is itself.

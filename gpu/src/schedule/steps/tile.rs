@@ -1,13 +1,13 @@
 //! Fused steps on a line or an image with any boundaries: a block keeps a tile in shared memory, twice over.
 //!
 //! It serves small grids, masks, and the frame around the cells that `line` and `sheet` take. A cell beyond a
-//! reflecting edge runs the rule at its mirror image's place, and so stays that cell's twin.
+//! reflecting edge runs the rule at its mirror image's place, and so stays that cell's twin. Only in the
+//! tile is its sign flipped.
 
-use crate::args::{Buffers, Sweep, SweepArgs, ZONES, Zone};
+use crate::args::{Buffers, SweepArgs};
 use crate::rule::{Around, Cell, Rule, State};
-use crate::simt::{Shared, argument, thread};
+use crate::simt::{Shared, thread};
 use crate::tuning::{TILE_CELLS, TILE_THREADS};
-use core::mem::offset_of;
 
 /// One of the cells that a thread looks after.
 #[derive(Clone, Copy)]
@@ -19,6 +19,9 @@ struct Charge<S> {
     /// The steps for which a result still depends on it. A held cell has none.
     life: i32,
     owned: bool,
+    /// The fields that have the opposite sign in the tile, and those that a side holds.
+    flips: u32,
+    holds: u32,
     value: S,
     previous: S,
 }
@@ -27,9 +30,8 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
     thread::launch_bounds::<TILE_THREADS, 1>();
     let SweepArgs { sweep, rule } = args;
     let (banks, block, radius) = (&sweep.banks, thread::block_idx_x(), R::RADIUS as i32);
-    let zone = (1..ZONES).map(|zone| u32::from(block >= sweep.zones[zone].first_block)).sum();
-    // SAFETY: there are that many zones, at this place.
-    let zone: Zone = unsafe { argument(args, offset_of!(Sweep, zones), zone) };
+    // SAFETY: these are the kernel's arguments.
+    let zone = unsafe { args.zone_of_block() };
     let owned = zone.owned::<AXES>(block);
     let halo = [0, if AXES > 1 { sweep.depth * radius } else { 0 }, sweep.depth * radius];
     let [height, width] = [1, 2].map(|axis| (owned[axis].end - owned[axis].start + 2 * halo[axis]).max(1) as u32);
@@ -40,17 +42,20 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
 
     let zero = R::State::zero();
     let mut charges =
-        [Charge { index: [0; 3], place: 0, life: 0, owned: false, value: zero, previous: zero }; TILE_CELLS];
+        [Charge { index: [0; 3], place: 0, life: 0, owned: false, flips: 0, holds: 0, value: zero, previous: zero };
+            TILE_CELLS];
     for k in 0..TILE_CELLS {
         if slot(k) >= cells {
             continue;
         }
         let inside = if AXES > 1 { [0, slot(k) / width, slot(k) % width] } else { [0, 0, slot(k)] };
         let (mut index, mut place, mut distance, mut free) = ([0; 3], 0, 0, true);
+        let (mut flips, mut holds) = (0, 0);
         for axis in 3 - AXES..3 {
             let (span, first) = (&sweep.spans[axis], owned[axis].start - halo[axis]);
             let wanted = first + inside[axis] as i32;
-            index[axis] = span.source(wanted);
+            let (source, flipped) = span.signed_source(wanted);
+            (index[axis], flips, holds) = (source, flips ^ flipped, holds | span.held_fields(source));
             // A mirror image is nearer to the owned cells, so it is in the tile and stays fresh for as long.
             place = place * width + if span.wraps { inside[axis] } else { (index[axis] - first) as u32 };
             distance = distance.max(owned[axis].start - wanted).max(wanted + 1 - owned[axis].end);
@@ -64,10 +69,10 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
             let held = !free || banks.is_masked(offset);
             let life = if held { 0 } else { sweep.depth - (distance + radius.max(1) - 1) / radius.max(1) };
             let previous = if held { value } else { previous };
-            charges[k] = Charge { index, place, life, owned: distance == 0, value, previous };
+            charges[k] = Charge { index, place, life, owned: distance == 0, flips, holds, value, previous };
             for field in 0..R::State::FIELDS {
-                cell(from, field, slot(k)).write(value.field(field));
-                cell(to, field, slot(k)).write(value.field(field));
+                cell(from, field, slot(k)).write(value.flipped(flips).field(field));
+                cell(to, field, slot(k)).write(value.flipped(flips).field(field));
             }
         }
     }
@@ -76,7 +81,7 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
         // SAFETY: every thread takes every step. This one reads what the last wrote, and overwrites what it read.
         unsafe { thread::sync_threads() };
         for k in 0..TILE_CELLS {
-            let Charge { index, place, life, value, previous, .. } = charges[k];
+            let Charge { index, place, life, flips, holds, value, previous, .. } = charges[k];
             if step >= life {
                 continue;
             }
@@ -99,7 +104,9 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
                     #[inline(always)]
                     |item| banks.table_item(item),
                 ));
+                let next = if R::State::FIELDS > 1 { next.with_fields_of(value, holds) } else { next };
                 (charges[k].value, charges[k].previous) = (next, value);
+                let next = next.flipped(flips);
                 for field in 0..R::State::FIELDS {
                     cell(to, field, slot(k)).write(next.field(field));
                 }

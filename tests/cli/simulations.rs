@@ -181,6 +181,15 @@ fn a_source_or_probe_in_a_rim_or_layer_is_pointed_out() {
         warnings("heat --shape 5,5,5 --side 0=periodic --side 1:low=insulated --probe 0,0,2 --probe 4,4,2"),
         ["the probe at [4, 4, 2] is in the fixed rim, which is 1 cell deep and never changes"]
     );
+    assert_eq!(
+        warnings(
+            "wave --shape 20,20 --source 1 --at -0.5,5 --side 0:low=free-surface --receivers 7,0.4 --traces t.csv --probe 9,9"
+        ),
+        [
+            "the source at [-0.5, 5] is on a free surface, where the field is always zero",
+            "the receiver at [7, 0.4] uses cells of the fixed rim, which is 1 cell deep and never changes",
+        ]
+    );
     // The middle cell is in the layer, but nothing acts on it.
     assert_eq!(warnings("wave --shape 20 --side 0:low=absorbing:15 --probe 16"), [""; 0]);
     desk.fails(&format!("{wave} --at 1,10 --steps 1"), 2, "the source at [1, 10] is in a held cell");

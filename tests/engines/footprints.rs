@@ -115,6 +115,11 @@ pub fn rare() -> impl Strategy<Value = FilterCase> {
     prop_oneof![vast, long(), masks, with_heights(), square(), extreme().prop_map(FilterCase::plain)]
 }
 
+/// Ranks whose sorted cells do not fit in registers on an H100.
+pub fn longest_sorted() -> impl Strategy<Value = FilterCase> {
+    requests::of(select(RANKS), Just(Outline::Box), spanned(&[[2..9, 150..170], [2..9, 150..170]]))
+}
+
 fn run(cases: u32, strategy: impl Strategy<Value = FilterCase>, device: &Device) -> Outcome {
     property(cases.div_ceil(one_case_in(device) as u32), 0, strategy, device)
 }
@@ -254,10 +259,10 @@ fn sorted_cells_take_a_bounded_workspace(device: &Device) -> Outcome {
     for filter in [Filter::median(51), Filter::median(201), Filter::median(100_001).axes(1)] {
         assert!(planned(filter, 40_000, device)?.workspace_bytes() <= 300 << 20);
     }
-    // A long window down a few columns takes the matrices too, by way of a copy. Its keys here have 16 bytes.
+    // A long window down a few columns takes the matrices too, by way of a copy.
     let (input, output) = (device.zeros(&[300_000, 4], DType::U64)?, device.zeros(&[300_000, 4], DType::U64)?);
     let plan = Filter::median(50_001).axes(0).prepare_without_workspace(&input, &output)?;
-    assert!(plan.kernels().contains(&"wavelet_keys_max_i128") && plan.workspace_bytes() <= 300 << 20, "{plan:?}");
+    assert!(plan.kernels().contains(&"wavelet_keys_max_i64") && plan.workspace_bytes() <= 300 << 20, "{plan:?}");
     Ok(())
 }
 

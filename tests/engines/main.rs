@@ -94,19 +94,32 @@ fn property(cases: u32, shard: u32, strategy: impl Strategy<Value: Case>, device
 const CASES_PER_KERNEL: usize = 5;
 
 /// Random cases, sorted by the kernels that they reach. Planning is cheap, so even a rare kernel gets its share.
-static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(|| {
-    let (mut runner, device) = (runner(0, 0), Device::emulator());
+static BY_KERNEL: LazyLock<ByKernel> = LazyLock::new(|| {
+    let mut runner = runner(0, 0);
     let any = prop_oneof![
         18 => requests::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
         1 => reductions::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
         1 => arithmetic::case().prop_map(|case| Arc::new(case) as Arc<dyn Case>),
     ];
     let drawn = (0..100_000).map(|_| any.new_tree(&mut runner).unwrap().current());
-    let (mut rare_runner, rare) = (self::runner(0, 1), footprints::rare());
-    let drawn = drawn.chain((0..2000).map(|_| Arc::new(rare.new_tree(&mut rare_runner).unwrap().current()) as _));
-    let mut cases: HashMap<_, Vec<_>> = HashMap::new();
+    by_kernel(drawn.chain(draw(2000, footprints::rare())), &Device::emulator())
+});
+
+/// For the kernels that a GPU with more shared memory takes only for larger windows.
+static BY_KERNEL_ON_H100: LazyLock<ByKernel> =
+    LazyLock::new(|| by_kernel(draw(600, footprints::longest_sorted()), &Device::emulator_with(ordinary::H100)));
+
+type ByKernel = HashMap<&'static str, Vec<Arc<dyn Case>>>;
+
+fn draw(count: usize, strategy: impl Strategy<Value: Case + 'static>) -> impl Iterator<Item = Arc<dyn Case>> {
+    let mut runner = runner(0, 1);
+    (0..count).map(move |_| Arc::new(strategy.new_tree(&mut runner).unwrap().current()) as _)
+}
+
+fn by_kernel(drawn: impl Iterator<Item = Arc<dyn Case>>, device: &Device) -> ByKernel {
+    let mut cases = ByKernel::new();
     for case in drawn {
-        let mut kernels = case.kernels(&device);
+        let mut kernels = case.kernels(device);
         kernels.sort_unstable();
         kernels.dedup();
         for kernel in kernels {
@@ -115,7 +128,7 @@ static BY_KERNEL: LazyLock<HashMap<&str, Vec<Arc<dyn Case>>>> = LazyLock::new(||
         }
     }
     cases
-});
+}
 
 fn kernel(name: &str, device: &Device) -> Outcome {
     if name == "multigrid_f64" {
@@ -127,12 +140,22 @@ fn kernel(name: &str, device: &Device) -> Outcome {
     };
     // A device with other limits plans a few cases differently.
     cases.retain(|case| case.kernels(device).contains(&name));
+    if cases.is_empty() {
+        let larger = BY_KERNEL_ON_H100.get(name).into_iter().flatten();
+        cases.extend(larger.filter(|case| case.kernels(device).contains(&name)).cloned());
+    }
     assert!(!cases.is_empty(), "no test reaches this kernel on {device}");
     let step = if cases[0].plan(device).is_some() { one_case_in(device) } else { 1 };
     for case in cases.into_iter().step_by(step) {
         ordinary::check_settings(case.plan(device), name)?;
         case.check(device).map_err(|error| format!("{error}\n{case:?}"))?;
     }
+    Ok(())
+}
+
+fn an_h100_has_cases_for_every_long_sort(_: &Device) -> Outcome {
+    let names = rustencil_gpu::entry::all().map(|entry| entry.name).filter(|name| name.starts_with("long_sort"));
+    assert_eq!(Vec::from_iter(names.filter(|name| !BY_KERNEL_ON_H100.contains_key(name))), [""; 0]);
     Ok(())
 }
 
@@ -233,6 +256,7 @@ fn main() {
         Suite::new("cramped", Ok(Device::emulator_with(Limits { blocks: 3, shared_bytes: 9000, ..limits })))
             .random(200),
         Suite::new("planned", Ok(Device::emulator_with(ordinary::H100)))
+            .group("kernel", tests![an_h100_has_cases_for_every_long_sort])
             .group("ordinary", ordinary::TESTS)
             .group("footprints", footprints::PLANNED),
         Suite::new("cuda", Device::cuda(0))

@@ -137,7 +137,7 @@ fn poisson_converges_with_a_map_and_every_wall(device: &Device) -> Outcome {
 }
 
 fn poisson_conducts_through_layers_in_series(device: &Device) -> Outcome {
-    let (shape, diffusivity) = ([90, 70], |row: usize| if row / 13 % 2 == 0 { 1.0 } else { 1e4 });
+    let (shape, diffusivity) = ([90, 70], |row: usize| if (row / 13).is_multiple_of(2) { 1.0 } else { 1e4 });
     let map = field(device, &shape, |at| diffusivity(at[0]))?;
     let domain = Domain::new(Boundary::Insulated).side(0, End::Low, Boundary::Antisymmetric);
     let solver = Poisson::new(0).diffusivity(&map);

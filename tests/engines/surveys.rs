@@ -47,7 +47,11 @@ fn places_outside_the_grid_are_refused(device: &Device) -> Outcome {
     assert_refused(start(Wave::new(1).source(&grid).sources(&[[5.0, 5.0], [6.0, 6.0]])), "each of its 2 places");
     assert_refused(start(Wave::new(1))?.traces(), "no receivers");
     let stepper = start(Wave::new(1).receivers(&[[-0.5, 3.0], [19.0, 4.0], [7.0, 0.0]]))?;
-    assert!(stepper.note_on_receivers().is_some_and(|note| note.contains("[19, 4]") && note.contains("1 more")));
+    assert!(
+        stepper
+            .note_on_receivers()
+            .is_some_and(|note| note.contains("[-0.5, 3] is on a free surface") && note.contains("2 more"))
+    );
     assert_eq!(stepper.traces()?.shape(), [0, 3]);
     Ok(())
 }

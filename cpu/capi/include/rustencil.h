@@ -170,6 +170,15 @@
 // For waves: a layer of `cells` swallows them.
 #define RUSTENCIL_SIDE_ABSORBING 4
 
+// For waves: a perfectly matched layer of `cells`.
+#define RUSTENCIL_SIDE_PML 5
+
+// The field is zero half a cell outside the grid. For a wave, this is a free surface.
+#define RUSTENCIL_SIDE_ANTISYMMETRIC 6
+
+// For heat: `value` flows in, through a unit of area in a unit of time.
+#define RUSTENCIL_SIDE_FLUX 7
+
 // Operations that run as one plan, with one workspace. Its results are numbered: first its inputs from 0, and then its
 // steps as they are added. The last is the chain's own result.
 typedef struct rustencil_chain rustencil_chain;

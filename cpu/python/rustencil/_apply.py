@@ -48,7 +48,7 @@ def apply(
         return opaque(apply)(build, values, output, keywords, *options)
     kind, cval = IN_MEMORY.get(type(values)), options[2]
     # The cache would take -0.0 for 0.0, unless it is frozen.
-    if kind is None or keywords or (type(cval) is float and not cval and math.copysign(1.0, cval) < 0):
+    if kind is None or "device" in keywords or (type(cval) is float and not cval and math.copysign(1.0, cval) < 0):
         return apply_to(build, [values], output, keywords, options)
     source = kind.adopt(values)
     device = kind.device(source)
@@ -64,7 +64,8 @@ def apply(
     # This comes last. Reading an option from a GPU waits for the stream, which then idles until our launch.
     if not PLAIN.issuperset(map(type, options)):
         options = tuple([option if type(option) in PLAIN else frozen(option) for option in options])
-    _, _, warnings, direct = cached(build, source.ndim, source.dtype, dtype, (), *options)
+    rules = frozen(tuple(rules_of(keywords))) if keywords else ()
+    _, _, warnings, direct = cached(build, source.ndim, source.dtype, dtype, rules, *options)
     if direct is None:
         return apply_to(build, [values], output, keywords, options)
     for warning in warnings:

@@ -62,7 +62,9 @@ def places(name: str, given: Places | None) -> list[list[float]] | None:
         return None
     rows = kind_of(given).to_host(given)
     if rows.ndim not in (1, 2) or rows.dtype.kind not in "iuf" or (rows <= -1).any():
-        raise ValueError(f"{name} is {given!r}; it must list an index from 0 for each axis, or have a row of those each")
+        raise ValueError(
+            f"{name} is {given!r}; it must list an index from 0 for each axis, or have a row of those each"
+        )
     listed: list[list[float]] = np.atleast_2d(rows).astype(float).tolist()
     return listed
 

@@ -155,9 +155,11 @@ impl CheckedChain {
         let (layout, reaches) = if self.skips_jobs {
             (Layout::dense(&filter.output_shape(self.layout(input).shape())?, dtype)?, Vec::new())
         } else {
-            let (job, layout) = filter.job_with_dense_output(self.layout(input), dtype)?;
-            let axes = job.axes.iter().zip(job.sizes);
-            (layout, axes.map(|(axis, size)| Reach { first: axis.first, size, mode: axis.edge.mode }).collect())
+            let (layout, axes) = filter.check_with_dense_output(self.layout(input), dtype)?;
+            (
+                layout,
+                axes.into_iter().map(|(axis, size)| Reach { first: axis.first, size, mode: axis.edge.mode }).collect(),
+            )
         };
         Ok(self.push(Node { layout, work: Some(Work::Filter(filter.into())), inputs: vec![input], reaches }))
     }

@@ -30,6 +30,7 @@ impl CheckedChain {
         );
         let filter = Filter { dtype: None, ..filter.clone() };
         match &filter.kind {
+            Kind::Rule(rule) => self.add_rule(&filter, rule.traits.dtype, input, dtype),
             _ if filter.nan == Nan::Keep => self.add_keeping_gaps(&filter, input, dtype),
             Kind::Morphology(morphology, window) => self.add_morphology(&filter, (*morphology, window), input, dtype),
             Kind::Gaussians(combination, _) => self.add_gaussians(&filter, combination, input, dtype),
@@ -69,6 +70,20 @@ impl CheckedChain {
         } else {
             self.add_conversion((node, None), dtype, filter.nodata)
         }
+    }
+
+    /// A rule of the user's own takes and gives cells of its `own` type.
+    fn add_rule(&mut self, filter: &Filter, own: DType, input: usize, dtype: DType) -> Result<usize> {
+        let nodata = filter.nodata;
+        ensure!(
+            own.is_float() || nodata.is_none(),
+            "a rule of {own} has no NaN for missing cells, so it refuses nodata"
+        );
+        let is_ready = self.layout(input).dtype == own && nodata.is_none();
+        let cells = if is_ready { input } else { self.add_conversion((input, nodata), own, None)? };
+        let cval = if nodata.is_some_and(|nodata| nodata.is_same(filter.cval)) { f64::NAN.into() } else { filter.cval };
+        let result = self.add_simple_filter(Filter { nodata: None, cval, ..filter.clone() }, cells, own)?;
+        self.fitted(result, dtype, filter)
     }
 
     fn add_keeping_gaps(&mut self, filter: &Filter, input: usize, dtype: DType) -> Result<usize> {

@@ -106,8 +106,14 @@ impl CheckedChain {
             Kind::Window(Statistic::Min | Statistic::Max | Statistic::Median | Statistic::Percentile(_), _)
         );
         let keeps_marks = picks && filter.is_exact() && due == self.dtype_of(input) && marks.is_some();
-        let dtype =
-            if is_mask || keeps_marks { due } else { self.working_dtype(input, due, ending, filter.is_exact()) };
+        // A rule of integers rounds its own input, and floats might not hold its results.
+        let is_whole_rule = matches!(&filter.kind, Kind::Rule(rule) if !rule.traits.dtype.is_float());
+        let marks = if is_whole_rule && self.dtype_of(input).is_float() { marks.or(nodata) } else { marks };
+        let dtype = if is_mask || keeps_marks || is_whole_rule {
+            due
+        } else {
+            self.working_dtype(input, due, ending, filter.is_exact())
+        };
         let node = self.add_filter(&Filter { nodata: marks, ..filter.clone() }, input.node, dtype)?;
         let marks = marks.filter(|_| !dtype.is_float() && !is_mask);
         self.ended(Value { node, pending: Pending { due, marks, nodata, converted_operands: false } }, ending)

@@ -145,7 +145,7 @@ impl Filter {
         output: impl Into<View<'b>>,
     ) -> Result<Plan> {
         let (input, output) = (input.into(), output.into());
-        if self.is_simple() {
+        if self.is_simple(input.dtype(), output.dtype()) {
             return Plan::new(self.job(&input.layout, &output.layout)?, &[input], output);
         }
         Chain::from(self.clone()).prepare_without_workspace(&[input], output)

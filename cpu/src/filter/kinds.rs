@@ -1,8 +1,10 @@
 //! The filters.
 
 use super::{Filter, Outline, PerAxis, Weights, Window};
+use crate::plan::FilterRule;
 use crate::scalar::float_for;
 use crate::{DType, Scalar};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Kind {
@@ -26,6 +28,8 @@ pub(crate) enum Kind {
     Morphology(Morphology, Window),
     /// With the sigma of its first Gaussian.
     Gaussians(Combination, PerAxis<f64>),
+    /// One of the user's own.
+    Rule(Arc<FilterRule>),
 }
 
 /// What is made of minima and maxima.
@@ -86,13 +90,14 @@ impl Kind {
             _ if self.is_rank() => false,
             Self::Window(_, window) | Self::Morphology(_, window) => window.outline == Outline::Box,
             Self::Gaussian { .. } | Self::Gaussians(..) | Self::Savgol { .. } | Self::Threshold(_) => true,
-            Self::Raised(..) | Self::Correlate(_) | Self::Slope(..) | Self::Laplace => false,
+            Self::Raised(..) | Self::Correlate(_) | Self::Slope(..) | Self::Laplace | Self::Rule(_) => false,
         }
     }
 
     pub fn default_dtype(&self, input: DType) -> DType {
         match self {
             Self::Threshold(_) => DType::U8,
+            Self::Rule(rule) => rule.traits.dtype,
             _ if input.is_float() => input,
             Self::Window(Statistic::Sum, _) => {
                 if input.is_signed() {

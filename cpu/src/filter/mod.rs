@@ -7,6 +7,7 @@ mod limit;
 mod method;
 mod numerics;
 mod options;
+mod rule;
 mod savgol;
 mod stencil;
 
@@ -16,9 +17,10 @@ pub(crate) use options::Outline;
 pub use options::{Align, Nan, Part, PerAxis, Weights, Window};
 
 use crate::array::Layout;
-use crate::plan::{FilterJob, Job, check_output};
+use crate::plan::{Job, check_output};
 use crate::{DType, Mode, Result, Scalar, View};
 use geometry::Geometry;
+use rustencil_gpu::layout::Axis;
 
 /// An operation in which each output depends on a window of the input. Geometry follows `scipy.ndimage`.
 ///
@@ -53,7 +55,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn new(kind: Kind) -> Self {
+    pub(crate) fn new(kind: Kind) -> Self {
         Self {
             kind,
             axes: None,
@@ -173,15 +175,20 @@ impl Filter {
         Ok(sigmas.into_iter().map(|sigma| if sigma > stencil::LEAST_SIGMA { sigma } else { 0.0 }).collect())
     }
 
-    /// Whether it takes one job. `chain::composite` spells out the others.
-    pub(crate) fn is_simple(&self) -> bool {
-        self.nan != Nan::Keep && !matches!(self.kind, Kind::Morphology(..) | Kind::Gaussians(..))
+    /// Whether it takes one job from the one type to the other. `chain::composite` spells out the others.
+    pub(crate) fn is_simple(&self, input: DType, output: DType) -> bool {
+        match &self.kind {
+            Kind::Rule(rule) => [input, output] == [rule.traits.dtype; 2] && self.nodata.is_none(),
+            Kind::Morphology(..) | Kind::Gaussians(..) => false,
+            _ => self.nan != Nan::Keep,
+        }
     }
 
     /// Whether it always makes whole numbers of whole numbers.
     pub(crate) fn is_exact(&self) -> bool {
         let (Kind::Window(_, window) | Kind::Morphology(_, window)) = &self.kind else {
-            return matches!(self.kind, Kind::Threshold(_));
+            return matches!(self.kind, Kind::Threshold(_))
+                || matches!(&self.kind, Kind::Rule(rule) if !rule.traits.dtype.is_float());
         };
         let shrinks =
             self.align == Align::Trailing || self.mode.as_ref().is_some_and(|modes| modes.0.contains(&Mode::Shrink));
@@ -204,13 +211,21 @@ impl Filter {
     pub(crate) fn job(&self, input: &Layout, output: &Layout) -> Result<Job> {
         let geometry = Geometry::new(self, input.shape())?;
         check_output(output, &geometry.output_shape(), self.dtype)?;
-        numerics::job(self, geometry, input, output).map(Job::Filter)
+        self.job_in(geometry, input, output)
     }
 
-    /// The same, with the layout of a new output.
-    pub(crate) fn job_with_dense_output(&self, input: &Layout, dtype: DType) -> Result<(FilterJob, Layout)> {
+    fn job_in(&self, geometry: Geometry, input: &Layout, output: &Layout) -> Result<Job> {
+        match &self.kind {
+            Kind::Rule(own) => rule::job(self, own, geometry, [input, output]).map(Job::Rule),
+            _ => numerics::job(self, geometry, input, output).map(Job::Filter),
+        }
+    }
+
+    /// Checks a simple filter. It gives the layout of a new output, and each axis with the window's size along it.
+    pub(crate) fn check_with_dense_output(&self, input: &Layout, dtype: DType) -> Result<(Layout, Vec<(Axis, i64)>)> {
         let geometry = Geometry::new(self, input.shape())?;
         let output = Layout::dense(&geometry.output_shape(), dtype)?;
-        Ok((numerics::job(self, geometry, input, &output)?, output))
+        let axes = geometry.axes(input, &output).into_iter().zip(geometry.sizes.clone()).collect();
+        self.job_in(geometry, input, &output).map(|_| (output, axes))
     }
 }

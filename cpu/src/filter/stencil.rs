@@ -57,7 +57,7 @@ fn check_size(filter: &Filter, axes: usize, radii: Option<&[usize]>) -> Result<(
             let sides = each("sigma", sigma, axes)?.into_iter().enumerate().map(side).collect::<Result<Vec<_>>>()?;
             check_sides(&sides, format_args!("choose a smaller sigma than {:?}, or a smaller radius", sigma.0))
         }
-        Kind::Slope(..) | Kind::Laplace | Kind::Threshold(_) => Ok(()),
+        Kind::Slope(..) | Kind::Laplace | Kind::Threshold(_) | Kind::Rule(_) => Ok(()),
     }
 }
 
@@ -109,6 +109,14 @@ impl Stencil {
         let (sizes, mut stencil) = match &filter.kind {
             Kind::Window(_, window) | Kind::Morphology(_, window) => Self::footprint(window, axes.len())?,
             Kind::Threshold(_) => (vec![1; axes.len()], Self::Box),
+            Kind::Rule(rule) => {
+                let (own, spanned) = (rule.traits.axes, axes.len());
+                ensure!(
+                    own == spanned,
+                    "the rule is for {own} axes, but the window spans {spanned}; choose which with axes"
+                );
+                (vec![2 * rule.traits.radius + 1; own], Self::Box)
+            }
             Kind::Correlate(weights) => {
                 check_shape("weights", weights.values.len(), &weights.shape, axes.len())?;
                 for (index, weight) in weights.values.iter().enumerate() {

@@ -1,6 +1,6 @@
 //! A request with every default filled in and every check passed.
 
-use super::{FoldKind, Formula};
+use super::{FoldKind, Formula, RuleJob};
 use crate::error::{ensure, invalid};
 use crate::layout::Layout;
 use crate::scalar::range;
@@ -13,6 +13,7 @@ use rustencil_gpu::number::Bits;
 pub(crate) enum Job {
     Filter(FilterJob),
     Cells(CellJob),
+    Rule(RuleJob),
 }
 
 pub(crate) struct FilterJob {

@@ -24,6 +24,7 @@ mod rank_sorted;
 mod rank_wavelet;
 mod ranks;
 mod reduce;
+mod rule_filter;
 mod run_levels;
 mod runs;
 mod separable;
@@ -38,6 +39,7 @@ pub use program::Limits;
 use program::{Fit, Reason, require};
 pub(crate) use program::{Grid, Launch, Program, Slot, Slots};
 pub(crate) use reduce::{REDUCTION_LANES, reduction};
+pub(crate) use rule_filter::{FilterRule, OutputRow, Parameters, RuleJob};
 pub(crate) use sweep::{Region, SweepLaunch, SweepPlanner, cell_launch, cells, frame};
 
 use crate::Result;
@@ -47,6 +49,7 @@ impl Program {
         match job {
             Job::Filter(job) if job.axes.iter().all(|axis| axis.len > 0) => layouts::filter(job, limits),
             Job::Cells(job) if job.axes.iter().all(|axis| axis.len > 0) => layouts::element_wise(job, limits),
+            Job::Rule(job) if job.axes.iter().all(|axis| axis.len > 0) => job.launch(limits).map(Self::from),
             _ => Ok(Self::default()),
         }
     }

@@ -9,6 +9,7 @@ use rustencil_gpu::simt::WARP;
 use rustencil_gpu::tuning::*;
 use std::array::from_fn;
 use std::ops::Range;
+use std::slice::from_ref;
 
 /// Some cells of a grid.
 pub(crate) type Region = [Range<i32>; 3];
@@ -36,6 +37,8 @@ pub(crate) struct SweepLaunch {
     pub entry: &'static Entry,
     pub grid: Grid,
     pub zones: [Zone; ZONES],
+    /// For a kernel that takes one stage of a step.
+    pub stage: u32,
 }
 
 /// All that the choice depends on.
@@ -43,6 +46,8 @@ pub(crate) struct SweepPlanner<'a> {
     pub rule: Traits,
     pub kernels: &'static [(Schedule, Entry)],
     pub spans: &'a [Span; 3],
+    /// Of one array, with its padding.
+    pub array_cells: usize,
     pub masked: bool,
     pub limits: &'a Limits,
 }
@@ -85,7 +90,9 @@ impl SweepPlanner<'_> {
     /// Whether the rule has a `tile` kernel, whose tiles can be three times as wide as their halo.
     fn tiles(&self) -> bool {
         let side = |halo: usize| halo.max(self.rule.radius).saturating_mul(3).saturating_pow(self.rule.axes as u32);
-        self.kernel(Schedule::tile).is_some() && side(TILE_HALO[self.rule.axes - 1]) <= self.tile_room()
+        self.rule.stages == 1
+            && self.kernel(Schedule::tile).is_some()
+            && side(TILE_HALO[self.rule.axes - 1]) <= self.tile_room()
     }
 
     fn slab_bytes(&self) -> usize {
@@ -94,6 +101,20 @@ impl SweepPlanner<'_> {
 
     fn slab(&self) -> Option<&'static Entry> {
         self.kernel(Schedule::slab).filter(|_| (1..=self.limits.shared_bytes as usize).contains(&self.slab_bytes()))
+    }
+
+    /// Whether a region has enough cells for every multiprocessor to stream some.
+    fn is_large(&self, region: &Region) -> bool {
+        cells(region) >= STREAM_CELLS * u64::from(self.limits.multiprocessors)
+    }
+
+    /// The kernel for a rule that keeps no cells in registers, unless tiles save launches or fuse steps around a mask.
+    fn column(&self, region: &Region) -> Option<&'static Entry> {
+        let fits = self.spans.iter().all(|span| span.radius <= span.len) && self.array_cells <= i32::MAX as usize;
+        let has_better = self.stream(usize::MAX).is_some()
+            || self.slab().is_some()
+            || (self.tiles() && (self.masked || !self.is_large(region)));
+        self.kernel(Schedule::column).filter(|_| fits && !has_better)
     }
 
     /// The kernel that keeps cells in registers, for as many of `steps` as one can take, and how many that is.
@@ -118,7 +139,7 @@ impl SweepPlanner<'_> {
         let down = |x: i32| x & !(QUAD as i32 - 1);
         inner[2] = down(inner[2].start.saturating_add(QUAD as i32 - 1))..down(inner[2].end);
         let wide = inner[2].len() >= NARROWEST_STREAM;
-        (wide && cells(&inner) >= STREAM_CELLS * u64::from(self.limits.multiprocessors)).then_some(inner)
+        (wide && self.is_large(&inner)).then_some(inner)
     }
 
     /// The cells that `slab` can take for one step: those that are a radius from any side which flips or holds some fields.
@@ -133,14 +154,14 @@ impl SweepPlanner<'_> {
     /// How many of `steps` one sweep of `region` should take.
     pub fn depth(&self, region: &Region, steps: usize) -> usize {
         let most = match self.stream(steps) {
+            _ if self.column(region).is_some() => 1,
             Some((_, depth)) if self.inner(region, depth).is_some() => depth,
             _ if self.slab().is_some() => {
                 let is_plain = self.spans.iter().all(|span| (span.flips, span.holds) == ([0; 2], [0; 2]));
                 if is_plain { slab_depth(self.rule) } else { 1 }
             }
             _ if self.tiles() => {
-                let crowded = cells(region) >= STREAM_CELLS * u64::from(self.limits.multiprocessors);
-                ((TILE_HALO[self.rule.axes - 1] >> u32::from(crowded)) / self.rule.radius.max(1)).max(1)
+                ((TILE_HALO[self.rule.axes - 1] >> u32::from(self.is_large(region))) / self.rule.radius.max(1)).max(1)
             }
             _ => 1,
         };
@@ -152,7 +173,10 @@ impl SweepPlanner<'_> {
         let (mut launches, mut tiled, mut direct) = (Vec::new(), Vec::new(), Vec::new());
         for region in regions.iter().filter(|region| cells(region) > 0) {
             let stream = self.stream(depth).filter(|stream| depth == stream.1).zip(self.inner(region, depth));
-            if let Some(((entry, _), inner)) = stream {
+            if let Some(entry) = self.column(region).filter(|_| depth == 1) {
+                let launch = |region: &Region| self.column_launch(entry, region);
+                launches.extend(self.in_stages(region, column_passes(self.rule), launch)?);
+            } else if let Some(((entry, _), inner)) = stream {
                 launches.push(self.stream_launch(entry, &inner, depth)?);
                 tiled.extend(frame(region, &inner));
             } else if let Some(entry) = self.slab() {
@@ -166,12 +190,47 @@ impl SweepPlanner<'_> {
             }
         }
         for region in direct {
-            launches.push(cell_launch(self.required(Schedule::direct)?, &[region], self.limits)?);
+            let launch = |region: &Region| cell_launch(self.required(Schedule::direct)?, from_ref(region), self.limits);
+            launches.extend(self.in_stages(&region, self.rule.stages, launch)?);
         }
         for regions in tiled.chunks(ZONES) {
             launches.push(self.tile_launch(regions, depth)?);
         }
         Ok(launches)
+    }
+
+    /// A launch for each stage. It also takes the cells around the region that the later stages look at.
+    fn in_stages(
+        &self,
+        region: &Region,
+        stages: usize,
+        launch: impl Fn(&Region) -> Result<SweepLaunch>,
+    ) -> Result<Vec<SweepLaunch>> {
+        let stage = |stage: usize| {
+            let widened: Region = from_fn(|axis| {
+                let margin = (stages - 1 - stage) as i32 * self.spans[axis].radius;
+                (region[axis].start - margin).max(0)..(region[axis].end + margin).min(self.spans[axis].len)
+            });
+            Ok(SweepLaunch { stage: stage as u32, ..launch(&widened)? })
+        };
+        (0..stages).map(stage).collect()
+    }
+
+    fn column_launch(&self, entry: &'static Entry, region: &Region) -> Result<SweepLaunch> {
+        let (mut region, span, [longest, threads]) = (region.clone(), &self.spans[2], column_tile(self.rule));
+        // Rows take their fixed rim too, so that each warp starts on a cache line.
+        if span.origin == 0 && region[2].start == span.free[0] {
+            region[2].start = 0;
+        }
+        // Shorter walks give a small grid more blocks.
+        let at_once = u64::from(column_blocks(self.rule) * COLUMN_THREADS) * u64::from(self.limits.multiprocessors);
+        let walk =
+            ((cells(&region) / at_once / 4) as usize).clamp(1, longest).next_multiple_of(shared_cells(self.rule));
+        let columns = region[2].len().min(WARP as usize);
+        let most = if self.rule.axes == 3 { [walk, threads / columns, columns] } else { [1, walk, threads] };
+        let zone = zone(&region, most, columns);
+        let threads = zone.tile[2] * if self.rule.axes == 3 { zone.tile[1] } else { 1 };
+        launch(self.limits, entry, &[zone], (threads as u32).next_multiple_of(WARP), 0)
     }
 
     fn required(&self, schedule: Schedule) -> Result<&'static Entry> {
@@ -184,13 +243,15 @@ impl SweepPlanner<'_> {
         let quads = if self.rule.axes == 1 { line_quads(self.rule) } else { 1 };
         let columns = WARP as usize * quads * QUAD - 2 * halo.next_multiple_of(QUAD);
         // The kernel that takes any number of steps has about half the registers, and waits for memory: short walks even that out.
-        let (warps, longest) = match self.kernel(Schedule::sheet).is_some_and(|sheet| sheet.name == entry.name) {
-            true => (2 * SHEET_WARPS, SHEET_LONGEST_WALK / 8),
-            false => (SHEET_WARPS, SHEET_LONGEST_WALK),
+        let is_sheet = self.kernel(Schedule::sheet).is_some_and(|sheet| sheet.name == entry.name);
+        let (resident, longest, warps) = match is_sheet {
+            true => (2 * SHEET_WARPS, SHEET_LONGEST_WALK / 8, SHEET_BLOCK_WARPS as usize),
+            false => (SHEET_WARPS, SHEET_LONGEST_WALK, 1),
         };
-        let at_once = (warps * self.limits.multiprocessors) as usize;
-        let rows = walk(inner[1].len(), 2 * halo + 4, inner[2].len().div_ceil(columns), at_once, longest);
-        launch(self.limits, entry, &[zone(inner, [1, rows, columns], QUAD)], WARP, 0)
+        let at_once = (resident * self.limits.multiprocessors) as usize / warps;
+        let rows = walk(inner[1].len(), 2 * halo + 4, inner[2].len().div_ceil(warps * columns), at_once, longest);
+        let zone = zone(inner, [1, rows, warps * columns], if is_sheet { columns } else { QUAD });
+        launch(self.limits, entry, &[zone], (zone.tile[2] as usize).div_ceil(columns) as u32 * WARP, 0)
     }
 
     fn slab_launch(&self, entry: &'static Entry, region: &Region, depth: usize) -> Result<SweepLaunch> {
@@ -265,5 +326,10 @@ fn launch(
     }
     let log = || format!("needs {blocks} blocks and {shared_bytes} shared bytes, which is beyond {limits:?}");
     let grid = limits.tiled(blocks, threads, shared_bytes);
-    Ok(SweepLaunch { entry, zones, grid: grid.map_err(|_| Error::Kernel { kernel: entry.name.into(), log: log() })? })
+    Ok(SweepLaunch {
+        entry,
+        zones,
+        grid: grid.map_err(|_| Error::Kernel { kernel: entry.name.into(), log: log() })?,
+        stage: 0,
+    })
 }

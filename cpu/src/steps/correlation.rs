@@ -53,6 +53,6 @@ impl Correlation {
         let held =
             if step.sweep.banks.masked { vec![region.clone()] } else { frame(region, &step.mesh.free_among(region)) };
         // SAFETY: the regions are cells at hand.
-        unsafe { step.run((&HOLD, Hold), &held, &[]) }
+        unsafe { step.run((&HOLD, Hold(Default::default())), &held, &[]) }
     }
 }

@@ -121,7 +121,8 @@ impl<'a, T, const AXES: usize> From<&'a mut Field<T, AXES>> for ViewMut<'a> {
     }
 }
 
-/// The fields of a rule whose cells hold `S`: a `&Field` for a number, and an array of them for an array.
+/// The fields of a rule whose cells hold `S`: a `&Field` for a number, and an array of them for an array. That array
+/// leaves out the scratch fields.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` are not the fields of a rule on {AXES} axes whose cells hold `{S}`",
     note = "pass `&field` for a number, or `[&first, &second]` for an array, each a `Field` of the rule's type and axes"
@@ -130,6 +131,8 @@ pub trait Fields<S, const AXES: usize>: sealed::Sealed {
     /// As many fields, owned.
     type Output;
 
+    #[doc(hidden)]
+    const COUNT: usize;
     #[doc(hidden)]
     fn views(&self) -> Vec<View<'_>>;
     /// There is one array for each field, of the fields' type and axes.
@@ -146,6 +149,7 @@ impl<T, const AXES: usize, const N: usize> sealed::Sealed for [&Field<T, AXES>; 
 
 impl<T, const AXES: usize> Fields<T, AXES> for &Field<T, AXES> {
     type Output = Field<T, AXES>;
+    const COUNT: usize = 1;
 
     fn views(&self) -> Vec<View<'_>> {
         vec![self.0.view()]
@@ -156,8 +160,9 @@ impl<T, const AXES: usize> Fields<T, AXES> for &Field<T, AXES> {
     }
 }
 
-impl<T, const AXES: usize, const N: usize> Fields<[T; N], AXES> for [&Field<T, AXES>; N] {
+impl<T, const AXES: usize, const N: usize, const ALL: usize> Fields<[T; ALL], AXES> for [&Field<T, AXES>; N] {
     type Output = [Field<T, AXES>; N];
+    const COUNT: usize = N;
 
     fn views(&self) -> Vec<View<'_>> {
         self.iter().map(|field| field.0.view()).collect()

@@ -31,12 +31,12 @@ struct Neighbour {
 /// The runs of cells that a sweep of `depth` steps trades at one side: the owned ones to send, and the halo's to fill.
 fn runs(sweeper: &Sweeper, side: usize, depth: usize) -> Result<Vec<[View<'_>; 2]>> {
     let (mesh, traits, mut runs) = (&sweeper.mesh, sweeper.traits(), Vec::new());
-    let (owned, radius) = (mesh.owned_rows(), mesh.axes()[0].radius);
+    let (owned, reach) = (mesh.owned_rows(), mesh.reach(&mesh.axes()[0]));
     for level in 0..traits.levels {
         // A rule sees only its own cell of the level before, so that level reaches one step less far.
-        let (bank, rows) = (sweeper.level(level), (depth - level) as i32 * radius);
+        let (bank, rows) = (sweeper.level(level), (depth - level) as i32 * reach);
         let [sent, filled] = [[owned.start, owned.start - rows], [owned.end - rows, owned.end]][side];
-        for field in 0..traits.fields {
+        for field in 0..traits.kept_fields() {
             runs.push([
                 mesh.flat_rows(bank, field, sent..sent + rows)?,
                 mesh.flat_rows(bank, field, filled..filled + rows)?,
@@ -49,17 +49,18 @@ fn runs(sweeper: &Sweeper, side: usize, depth: usize) -> Result<Vec<[View<'_>; 2
 /// The size of those runs together.
 fn message_bytes(sweeper: &Sweeper, depth: usize) -> usize {
     let (mesh, traits, span) = (&sweeper.mesh, sweeper.traits(), sweeper.mesh.axes()[0]);
-    let rows = (0..traits.levels).map(|level| (depth - level) * span.radius as usize).sum::<usize>();
-    rows * span.stride as usize * traits.fields * mesh.dtype.bytes()
+    let rows = (0..traits.levels).map(|level| (depth - level) * mesh.reach(&span) as usize).sum::<usize>();
+    rows * span.stride as usize * traits.kept_fields() * mesh.dtype.bytes()
 }
 
 impl Halos {
     pub fn new(slab: &Slab, sweeper: &Sweeper) -> Result<Self> {
-        let (device, radius, rows) = (&sweeper.mesh.device, sweeper.mesh.axes()[0].radius as usize, slab.halo_rows);
-        ensure!(radius <= rows, "a step looks {radius} cells along axis 0; split the grid with that radius");
-        let most_steps = rows.checked_div(radius).unwrap_or(usize::MAX).min(u64::BITS as usize);
+        let (mesh, rows) = (&sweeper.mesh, slab.halo_rows);
+        let (device, reach) = (&mesh.device, mesh.reach(&mesh.axes()[0]) as usize);
+        ensure!(reach <= rows, "a step looks {reach} cells along axis 0; split the grid with that radius");
+        let most_steps = rows.checked_div(reach).unwrap_or(usize::MAX).min(u64::BITS as usize);
         let bytes = message_bytes(sweeper, most_steps);
-        slab.ranks().poll(Call::Start, (bytes, radius, sweeper.traits().levels), [0; 2])?;
+        slab.ranks().poll(Call::Start, (bytes, reach, sweeper.traits().levels), [0; 2])?;
         let buffer = || device.pinned(&[bytes], DType::U8);
         let neighbours = slab.neighbours.iter().enumerate().filter_map(|(side, rank)| Some((side, (*rank)?)));
         let neighbour = |(side, rank)| Ok(Neighbour { rank, side, outgoing: buffer()?, incoming: buffer()? });

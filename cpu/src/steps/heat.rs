@@ -76,7 +76,7 @@ fn wall_faces<'a>(sweeper: &'a Sweeper, wall: &Wall) -> View<'a> {
     let mut ranges = Vec::from_iter(sweeper.mesh.axes().iter().map(|span| 0..span.len));
     let face = if wall.end == End::Low { -1 } else { wall.index as i32 };
     ranges[wall.axis] = face..face + 1;
-    sweeper.mesh.window(&sweeper.coefficients[1 + wall.axis], 0, &ranges)
+    sweeper.mesh.window(&sweeper.coefficients[wall.axis], 0, &ranges)
 }
 
 /// What the cells beside a wall gain in a step, whatever their values, unless that is nothing.
@@ -98,14 +98,14 @@ fn gains(sweeper: &Sweeper, wall: &Wall, dt: f64) -> Result<Option<Array>> {
 
 /// Works out each face's rate as `2 / (1/a + 1/b)` of its two cells' rates, which is 0 if either is.
 fn write_faces(sweeper: &Sweeper, diffusivity: Operand, dt: f64) -> Result<()> {
-    let (mesh, resistances) = (&sweeper.mesh, &sweeper.coefficients[0]);
+    let (mesh, resistances) = (&sweeper.mesh, &sweeper.mesh.allocate(1, sweeper.mesh.dtype)?);
     let scratch = mesh.device.zeros(&mesh.shape, mesh.dtype)?;
     let divide = |numerator: f64, cells: View| {
         inputs::fill(numerator, scratch.view())?;
         Arithmetic::div().apply_into(&scratch, cells, ViewMut(cells))
     };
     for (axis, step) in mesh.spacing.iter().enumerate() {
-        let (own, faces) = (mesh.view(resistances, 0), &sweeper.coefficients[1 + axis]);
+        let (own, faces) = (mesh.view(resistances, 0), &sweeper.coefficients[axis]);
         mesh.scale("dt / spacing²", diffusivity, dt / (step * step), own)?;
         // Adding zero turns -0 into 0, whose reciprocal would cancel another's.
         Arithmetic::add().apply_in_place(ViewMut(own), 0.0)?;

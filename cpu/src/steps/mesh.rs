@@ -33,14 +33,14 @@ pub(crate) enum Margin {
 }
 
 impl Margin {
-    /// Tells a user that `what`, such as "the probe", lies in it.
-    pub fn note(self, what: &str, cell: &[usize]) -> String {
+    /// Its name and its effect, in words for a user.
+    pub fn describe(self) -> String {
         let (name, depth, effect) = match self {
             Self::Rim(depth) => ("fixed rim", depth, "never changes"),
             Self::Layer(depth) => ("absorbing layer", depth, "damps waves"),
         };
         let plural = if depth == 1 { "" } else { "s" };
-        format!("{what} at {cell:?} is in the {name}, which is {depth} cell{plural} deep and {effect}")
+        format!("the {name}, which is {depth} cell{plural} deep and {effect}")
     }
 }
 
@@ -58,6 +58,8 @@ pub(crate) struct Mesh {
     pub field_sides: Vec<(usize, (usize, End, Boundary))>,
     /// The grid's axes are the last of these.
     pub spans: [Span; 3],
+    /// Of the rule. A step looks a span's radius further for each.
+    pub stages: usize,
     /// The cells that are advanced here.
     pub owned: Region,
     /// Where the cells at hand are one rank's share.
@@ -113,6 +115,7 @@ impl Mesh {
             field_sides: domain.field_sides.clone(),
             rim_depths: radii[..axes].into(),
             spans: [unused; 3],
+            stages: 1,
             owned: [0..1, 0..1, 0..1],
             slab: domain.slab.cloned(),
             array_cells: 0,
@@ -122,7 +125,27 @@ impl Mesh {
             (mesh.spans[3 - axes + axis], mesh.owned[3 - axes + axis]) = mesh.check_axis(axis, part, radius)?;
         }
         mesh.lay_out(padding)?;
-        Ok(mesh)
+        mesh.with_stages(1)
+    }
+
+    /// Refuses a part whose halo is too thin for a step of so many stages.
+    pub fn with_stages(mut self, stages: usize) -> Result<Self> {
+        self.stages = stages;
+        for (axis, (span, owned)) in self.axes().iter().zip(&self.owned[3 - self.shape.len()..]).enumerate() {
+            let reach = self.reach(span);
+            for halo in self.halos(axis, span, owned) {
+                ensure!(
+                    halo >= reach,
+                    "on axis {axis}, the piece has a halo of {halo} cells, and a step needs {reach}"
+                );
+            }
+        }
+        Ok(self)
+    }
+
+    /// How far a step looks along an axis.
+    pub fn reach(&self, span: &Span) -> i32 {
+        span.radius * self.stages as i32
     }
 
     fn check_axis(&self, axis: usize, part: &Part, radius: usize) -> Result<(Span, Range<i32>)> {
@@ -154,11 +177,7 @@ impl Mesh {
         let high = if ends[1].has_rim() { local(global as i128 - radius as i128) } else { len as i32 };
         let (len, origin, global_len, radius) = (len as i32, start as i32, global as i32, radius as i32);
         let span = Span { stride: 1, len, wraps, free: [low, high], origin, global_len, radius, flips, holds: [0; 2] };
-        let owned = local(wanted.start)..local(wanted.end);
-        for halo in self.halos(axis, &span, &owned) {
-            ensure!(halo >= radius, "on axis {axis}, the piece has a halo of {halo} cells, and a step needs {radius}");
-        }
-        Ok((span, owned))
+        Ok((span, local(wanted.start)..local(wanted.end)))
     }
 
     /// The cells beyond the owned ones, at each end of an axis at which a step needs another part's cells.
@@ -215,7 +234,7 @@ impl Mesh {
             let foreign = boundary.is_for().filter(|&own| Some(own) != equation);
             ensure!(
                 foreign != Some(Equation::Waves),
-                "only waves can have an absorbing boundary; choose fixed, insulated or periodic"
+                "only waves can have an absorbing boundary; choose another, such as fixed, insulated or periodic"
             );
             ensure!(foreign.is_none(), "only heat and poisson can have a side such as {boundary}");
             let is_sound = match boundary {
@@ -289,15 +308,15 @@ impl Mesh {
     pub fn halo_steps(&self) -> u64 {
         let axes = self.axes().iter().zip(&self.owned[3 - self.shape.len()..]).enumerate();
         let halos =
-            axes.flat_map(|(axis, (span, owned))| self.halos(axis, span, owned).map(|halo| (halo, span.radius)));
-        halos.filter_map(|(halo, radius)| halo.checked_div(radius)).min().map_or(u64::MAX, |steps| steps as u64)
+            axes.flat_map(|(axis, (span, owned))| self.halos(axis, span, owned).map(|halo| (halo, self.reach(span))));
+        halos.filter_map(|(halo, reach)| halo.checked_div(reach)).min().map_or(u64::MAX, |steps| steps as u64)
     }
 
     /// The owned cells whose next `steps` steps owe nothing to the halo.
     pub fn interior(&self, steps: usize) -> Region {
         std::array::from_fn(|axis| {
             let (span, Range { start, end }) = (&self.spans[axis], self.owned[axis].clone());
-            let depth = |has_halo: bool| if has_halo { steps as i32 * span.radius } else { 0 };
+            let depth = |has_halo: bool| if has_halo { steps as i32 * self.reach(span) } else { 0 };
             start + depth(start > 0)..end - depth(end < span.len)
         })
     }

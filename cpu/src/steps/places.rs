@@ -1,9 +1,10 @@
 //! Places in a grid that may lie between its cells, and the weights that interpolate there.
 
-use super::End;
-use super::mesh::Mesh;
+use super::mesh::{Margin, Mesh};
+use super::{Boundary, End};
 use crate::Result;
 use crate::error::ensure;
+use rustencil_gpu::args::Span;
 
 /// Along each axis, in cells from the middle of the first.
 pub(super) type Place = Vec<f64>;
@@ -11,7 +12,7 @@ pub(super) type Place = Vec<f64>;
 impl Mesh {
     /// Refuses a place of `what`, such as "the receiver", outside the grid. A side with no rim lies half a cell further out.
     pub fn check_place(&self, what: &str, place: &[f64]) -> Result<()> {
-        let is_inside = |(axis, (span, at)): (usize, (&rustencil_gpu::args::Span, &f64))| {
+        let is_inside = |(axis, (span, at)): (usize, (&Span, &f64))| {
             let [low, high] =
                 [End::Low, End::High].map(|end| if self.boundary(axis, end).has_rim() { 0.0 } else { 0.5 });
             (-low..=f64::from(span.global_len - 1) + high).contains(at)
@@ -53,15 +54,37 @@ impl Mesh {
         })
     }
 
-    /// Tells a user of the first of some places that lies in a rim or a layer. `what` is "source" or "receiver".
+    /// What keeps a source or a receiver at a place from working as it does in the open, if anything does.
+    fn hindrance(&self, place: &[f64]) -> Option<String> {
+        let is_on_surface = self.axes().iter().zip(place).enumerate().any(|(axis, (span, &at))| {
+            let ends = [(End::Low, -0.5), (End::High, f64::from(span.global_len) - 0.5)];
+            ends.iter().any(|&(end, surface)| at == surface && self.boundary(axis, end) == Boundary::Antisymmetric)
+        });
+        if is_on_surface {
+            return Some("is on a free surface, where the field is always zero".into());
+        }
+        // The first and the last cell that it is spread over.
+        let [first, last] = [-1.0, 1.0].map(|side| {
+            let reach = |span: &Span, at: f64| if at.fract() == 0.0 { 0.0 } else { f64::from(span.radius) - 0.5 };
+            let ends = self.axes().iter().zip(place).map(|(span, &at)| at + side * reach(span, at));
+            self.margin_at(&self.nearest_cell(&Vec::from_iter(ends)))
+        });
+        let is_between = place.iter().any(|at| at.fract() != 0.0);
+        match [first, last].into_iter().flatten().min() {
+            Some(rim @ Margin::Rim(_)) if is_between => Some(format!("uses cells of {}", rim.describe())),
+            _ => Some(format!("is in {}", self.margin_at(&self.nearest_cell(place))?.describe())),
+        }
+    }
+
+    /// Tells a user of the first of some places that has a hindrance. `what` is "source" or "receiver".
     pub fn note_on_places(&self, what: &str, places: &[Place]) -> Option<String> {
-        let cells = places.iter().map(|place| self.nearest_cell(place));
-        let mut found = cells.filter_map(|cell| Some((self.margin_at(&cell)?, cell)));
-        let (margin, cell) = found.next()?;
-        let note = margin.note(&format!("the {what}"), &cell);
+        let mut found = places.iter().filter_map(|place| Some((self.hindrance(place)?, place)));
+        let (hindrance, place) = found.next()?;
+        let note =
+            format!("the {what} at [{}] {hindrance}", Vec::from_iter(place.iter().map(f64::to_string)).join(", "));
         Some(match found.count() {
             0 => note,
-            more => format!("{note}; so too, or in another rim or layer, are {more} more of the {what}s"),
+            more => format!("{note}; {more} more of the {what}s are in a rim or a layer, or on a free surface"),
         })
     }
 }

@@ -38,7 +38,8 @@ impl HeatRates {
         with_mesh!(mesh, T, AXES => {
             let rates = std::array::from_fn(|axis| self.along[axis].cast());
             match gain {
-                _ if self.varying => ErasedRule::new(Conduction::<T, AXES>(Default::default())),
+                Some(gain) if self.varying => ErasedRule::new(Conduction::<T, AXES, false> { gain: gain.cast() }),
+                None if self.varying => ErasedRule::new(Conduction::<T, AXES, true> { gain: 0.0 }),
                 Some(gain) => ErasedRule::new(Diffusion::<T, AXES, false> { rates, gain: gain.cast() }),
                 None => ErasedRule::new(Diffusion::<T, AXES, true> { rates, gain: 0.0 }),
             }
@@ -48,12 +49,12 @@ impl HeatRates {
     pub fn set_source(&self, sweeper: &mut Sweeper, source: Operand) -> Result<()> {
         let (least, greatest) = sweeper.mesh.check("the source", source)?.into_inner();
         sweeper.mesh.check_fits("source * dt", self.dt * greatest.max(-least))?;
-        let uniform = matches!(source, Operand::Scalar(_)) && !self.varying && self.walls.is_empty();
+        let uniform = matches!(source, Operand::Scalar(_)) && self.walls.is_empty();
         sweeper.change_rule(self.rule(&sweeper.mesh, uniform.then_some(self.dt * least)))?;
         if uniform {
             return Ok(());
         }
-        let gains = sweeper.mesh.view(&sweeper.coefficients[0], 0);
+        let gains = sweeper.mesh.view(&sweeper.coefficients[sweeper.traits().coefficients - 1], 0);
         sweeper.mesh.scale("source * dt", source, self.dt, gains)?;
         self.walls.iter().try_for_each(|(wall, gain)| add_scaled(wall.cells(gains)?, gain.view(), 1.0))
     }

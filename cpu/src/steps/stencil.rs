@@ -5,10 +5,13 @@ use super::mesh::Mesh;
 use super::sources::Physics;
 use super::sweeper::Sweeper;
 use super::{Domain, Field, Fields, Stepper, inputs};
+use crate::engine::threads;
 use crate::error::ensure;
-use crate::{Arithmetic, Result};
+use crate::filter::Kind;
+use crate::plan::FilterRule;
+use crate::{Arithmetic, Filter, Result};
 use rustencil_gpu::entry::Compiled;
-use rustencil_gpu::rule::{Cell, Rule, Traits};
+use rustencil_gpu::rule::{Cell, Rule, State, Traits};
 use std::marker::PhantomData;
 
 /// Declares a unit struct that stands for the kernels of a package's rules, which `rustencil_builder::Rules` has
@@ -46,9 +49,10 @@ macro_rules! include_rules {
 ///
 /// The rule types the call. Too few fields do not compile:
 ///
-/// ```compile_fail,E0277
+/// ```compile_fail,E0080
 /// # use rustencil::{__gpu::physics::GrayScott, *};
-/// fn run(stencil: Stencil<GrayScott, 2>, u: Field<f32, 2>) { stencil.start(&u, [], &Domain::default()); }
+/// fn run(stencil: Stencil<GrayScott, 2>, u: Field<f32, 2>) { stencil.start([&u], [], &Domain::default()); }
+/// # std::hint::black_box(run as fn(_, _));
 /// ```
 ///
 /// Nor do fields of another type, or on other axes:
@@ -84,7 +88,7 @@ impl<R: Rule<AXES>, const AXES: usize> Stencil<R, AXES> {
 
     /// A stepper that starts from a copy of `fields`. For a rule of two levels, they are also the level before.
     ///
-    /// The rule's coefficient arrays, `[]` if it has none, are copied too, and have the fields' shape.
+    /// Scratch fields are left out. The rule's coefficient arrays, `[]` if it has none, are copied too, and have the fields' shape.
     pub fn start<const COEFFICIENTS: usize>(
         &self,
         fields: impl Fields<R::State, AXES>,
@@ -92,6 +96,7 @@ impl<R: Rule<AXES>, const AXES: usize> Stencil<R, AXES> {
         domain: &Domain,
     ) -> Result<Stepper> {
         const { assert!(COEFFICIENTS == R::COEFFICIENTS, "pass as many coefficient arrays as the rule declares") };
+        check_count::<R, AXES, _>(&fields);
         start(self.rule.clone(), &fields.views(), &coefficients.map(Into::into), domain)
     }
 
@@ -107,16 +112,43 @@ impl<R: Rule<AXES>, const AXES: usize> Stencil<R, AXES> {
         const { assert!(COEFFICIENTS == R::COEFFICIENTS, "pass as many coefficient arrays as the rule declares") };
         let mut stepper = self.start(fields, coefficients, domain)?;
         stepper.advance(1)?;
-        let current = stepper.arrays().into_iter().take(self.rule.traits.fields);
+        let current = stepper.arrays().into_iter().take(F::COUNT);
         current.map(|field| Arithmetic::copy().apply(field, 0)).collect::<Result<_>>().map(F::gather)
+    }
+
+    /// The rule as a filter, with a filter's edge modes, axes and result type. It can be a step of a
+    /// [`Chain`](crate::Chain), and run in [`Tiles`](crate::Tiles). The rule has one field, one level and no coefficients.
+    ///
+    /// The input is first rounded and saturated to the rule's type, which is also the result's by default. Missing cells
+    /// reach a rule of floats as NaN. No cell can be left out, so [`Mode::Shrink`](crate::Mode) is refused.
+    pub fn filter(&self) -> Filter {
+        const {
+            assert!(
+                Traits::of::<R, AXES>().can_filter(),
+                "a filter's rule has one field, one level and no coefficients"
+            )
+        };
+        let ErasedRule { traits, kernels, parameters, .. } = self.rule;
+        Filter::new(Kind::Rule(
+            FilterRule { traits, kernels, parameters, fill_row: threads::fill_row::<R, AXES> }.into(),
+        ))
     }
 }
 
+fn check_count<R: Rule<AXES>, const AXES: usize, F: Fields<R::State, AXES>>(_: &F) {
+    const {
+        assert!(
+            F::COUNT + R::SCRATCH == R::State::FIELDS,
+            "pass as many fields as the rule has, without its scratch fields"
+        )
+    };
+}
+
 fn start(rule: ErasedRule, fields: &[crate::View], coefficients: &[crate::View], domain: &Domain) -> Result<Stepper> {
-    let Traits { dtype, radius, .. } = rule.traits;
+    let Traits { dtype, radius, stages, .. } = rule.traits;
     ensure!(domain.spacing.0.iter().all(|&step| step == 1.0), "a rule sees no spacing; make it one of its parameters");
     let padding = if coefficients.is_empty() { 0 } else { radius };
-    let mesh = Mesh::new(fields[0], dtype, domain, &[radius; 3], padding)?.for_equation(None)?;
+    let mesh = Mesh::new(fields[0], dtype, domain, &[radius; 3], padding)?.with_stages(stages)?.for_equation(None)?;
     coefficients.iter().try_for_each(|&array| mesh.check_shape("a coefficient array", array))?;
     let sweeper = Sweeper::new(mesh, rule, fields, domain.held)?;
     coefficients.iter().enumerate().try_for_each(|(number, &given)| write_coefficients(&sweeper, number, given))?;

@@ -65,11 +65,11 @@ impl Stepper {
         self.sweeper.mesh.view(self.sweeper.level(0), 0)
     }
 
-    /// Every field's current values, and for a wave then the values one step earlier. With [`Self::step`], they are
+    /// The current values of every field but a rule's scratch fields, and for a wave then the values one step earlier. With [`Self::step`], they are
     /// all that changes as it runs, but for a wave's [traces](Self::traces) and what its matched layers remember.
     pub fn arrays(&self) -> Vec<View<'_>> {
         let (traits, mesh) = (self.sweeper.traits(), &self.sweeper.mesh);
-        let level = |level| (0..traits.fields).map(move |field| mesh.view(self.sweeper.level(level), field));
+        let level = |level| (0..traits.kept_fields()).map(move |field| mesh.view(self.sweeper.level(level), field));
         (0..traits.levels).flat_map(level).collect()
     }
 
@@ -217,10 +217,10 @@ impl Stepper {
 
     /// The cells of a bank that count, in runs. Its padding is all zeros, so it can be read along with them.
     fn owned_runs<'a>(&self, bank: &'a Array) -> Result<Vec<View<'a>>> {
-        let (mesh, fields) = (&self.sweeper.mesh, 0..self.sweeper.traits().fields);
+        let (mesh, fields) = (&self.sweeper.mesh, 0..self.sweeper.traits().kept_fields());
         match mesh.slab {
             Some(_) => fields.map(|field| mesh.flat_rows(bank, field, mesh.owned_rows())).collect(),
-            None => Ok(vec![bank.view()]),
+            None => Ok(vec![bank.view().slice(0, fields)?]),
         }
     }
 
@@ -290,7 +290,7 @@ impl Stepper {
 
     #[cfg(feature = "cli")]
     pub(crate) fn note_on_probe(&self, cell: &[usize]) -> Option<String> {
-        Some(self.sweeper.mesh.margin_at(cell)?.note("the probe", cell))
+        Some(format!("the probe at {cell:?} is in {}", self.sweeper.mesh.margin_at(cell)?.describe()))
     }
 
     /// The names of the kernels that it launches.

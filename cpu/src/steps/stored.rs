@@ -10,7 +10,7 @@ impl Stepper {
     }
 
     pub(crate) fn field_count(&self) -> usize {
-        self.sweeper.traits().fields
+        self.sweeper.traits().kept_fields()
     }
 
     /// Every array that changes as it runs but the traces, each with its name and this rank's share of it.

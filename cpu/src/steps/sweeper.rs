@@ -8,12 +8,11 @@ use super::points::{Receivers, Sources};
 use super::step_under_way::{StepUnderWay, entry};
 use crate::engine::threads::{self, HostSweep};
 use crate::plan::{Region, SweepLaunch, SweepPlanner, frame};
-use crate::{Array, DType, Error, Result, View};
+use crate::{Array, DType, Result, View};
 use rustencil_gpu::args::{Banks, Sweep, SweepArgs};
 use rustencil_gpu::entry::{Entry, HOLD, LAYERS, POINTS};
 use rustencil_gpu::rule::Traits;
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// The owned cells that a sweep takes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,11 +72,12 @@ pub(super) struct Sweeper {
 }
 
 impl Sweeper {
-    /// Every level starts as `fields`, and every coefficient array as zeros.
+    /// Every level starts as `fields`. Scratch fields and coefficient arrays start as zeros.
     pub fn new(mut mesh: Mesh, rule: ErasedRule, fields: &[View], held: Option<View>) -> Result<Self> {
-        mesh.arrange_fields(fields.len())?;
-        let banks =
-            |count: usize| (0..count).map(|_| mesh.allocate(fields.len(), mesh.dtype)).collect::<Result<Vec<_>>>();
+        mesh.arrange_fields(rule.traits.fields)?;
+        let banks = |count: usize| {
+            (0..count).map(|_| mesh.allocate(rule.traits.fields, mesh.dtype)).collect::<Result<Vec<_>>>()
+        };
         let (levels, spares) = (banks(rule.traits.levels)?, banks(1)?);
         for (level, (index, &field)) in
             levels.iter().flat_map(|level| fields.iter().enumerate().map(move |field| (level, field)))
@@ -131,15 +131,18 @@ impl Sweeper {
     /// `None` on the engine that launches no kernels.
     fn planner(&self) -> Option<SweepPlanner<'_>> {
         let (rule, kernels, limits) = (self.rule.traits, self.rule.kernels, self.mesh.device.engine().limits()?);
-        Some(SweepPlanner { rule, kernels, spans: &self.mesh.spans, masked: self.mask.is_some(), limits })
+        let (spans, array_cells) = (&self.mesh.spans, self.mesh.array_cells);
+        Some(SweepPlanner { rule, kernels, spans, array_cells, masked: self.mask.is_some(), limits })
     }
 
     /// How many of `steps` the next sweep should take.
     pub fn depth(&self, steps: u64) -> usize {
         let most = if self.correlation.is_none() && self.beside.is_empty() { usize::MAX } else { 1 };
         let (mesh, steps) = (&self.mesh, steps.try_into().unwrap_or(usize::MAX).min(most));
-        self.planner()
-            .map_or_else(|| threads::depth(&mesh.spans).min(steps), |planner| planner.depth(&mesh.owned, steps))
+        self.planner().map_or_else(
+            || threads::depth(&mesh.spans, mesh.stages).min(steps),
+            |planner| planner.depth(&mesh.owned, steps),
+        )
     }
 
     /// Whether another rule has the type of this one's.
@@ -236,7 +239,14 @@ impl Sweeper {
     }
 
     fn arguments(&self, step: u64, depth: usize) -> Sweep {
-        Sweep { banks: self.banks(depth), spans: self.mesh.spans, zones: Default::default(), step, depth: depth as i32 }
+        Sweep {
+            banks: self.banks(depth),
+            spans: self.mesh.spans,
+            zones: Default::default(),
+            step,
+            depth: depth as i32,
+            stage: 0,
+        }
     }
 
     fn banks(&self, depth: usize) -> Banks {
@@ -273,21 +283,16 @@ impl Sweeper {
             let ErasedRule { traits: rule, advance, .. } = self.rule;
             let host = HostSweep { sweep: &args.sweep, args: &raw const args as u64, rule, advance };
             // SAFETY: the arrays are this sweeper's own, in the mesh's layout, and the parameters are the rule's.
-            let run = AssertUnwindSafe(|| regions.iter().for_each(|region| unsafe { host.run(region) }));
+            let run = || regions.iter().for_each(|region| unsafe { host.run(region) });
             // A sweep writes only the spare banks, so after a panic the fields are still whole.
-            return catch_unwind(run).map_err(|payload| {
-                let text =
-                    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-                Error::Panicked { message: text.unwrap_or("no message").into() }
-            });
+            return threads::catching_panics(run);
         };
-        if !self.plans.contains_key(&(share, depth)) {
-            let launches = planner.launches(&regions, depth)?;
-            self.plans.insert((share, depth), launches);
+        if let Some(launches) = (!self.plans.contains_key(&(share, depth))).then(|| planner.launches(&regions, depth)) {
+            self.plans.insert((share, depth), launches?);
         }
         let memory = arrays!(self);
         for launch in &self.plans[&(share, depth)] {
-            args.sweep.zones = launch.zones;
+            (args.sweep.zones, args.sweep.stage) = (launch.zones, launch.stage);
             // SAFETY: as above, and the launch was planned for this mesh and this rule.
             unsafe { self.mesh.device.engine().launch(launch.entry, launch.grid, (&raw const args).cast(), &memory)? };
         }

@@ -94,7 +94,7 @@ impl TileProgram {
                 (None, Job::Filter(job)) => {
                     LaneMemory { scratch_bytes: threads::scratch_bytes(job).try_into().unwrap_or(usize::MAX), ..needed }
                 }
-                (None, Job::Cells(_)) => needed,
+                (None, Job::Cells(_) | Job::Rule(_)) => needed,
             });
         }
         Ok(Self { reads, tasks, write, buffer_bytes: end, needed, kernels })

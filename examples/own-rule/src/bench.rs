@@ -1,25 +1,23 @@
-//! Prints the rules' rates as JSON, for `benches/reaction.py` to set beside PyTorch and JAX.
+//! Prints the rules' rates as JSON. `benches/reaction.py` sets those on images beside PyTorch and JAX.
 
-use crate::{CORAL, Kernels, Outcome, noise};
+use crate::{CORAL, Kernels, Outcome, models, noise};
 use example_rules::{Heat, Life, PeronaMalik};
 use rustencil::{Boundary, Device, Domain, Field, Stencil, Stepper, Summary};
 use std::time::Instant;
 
-const STEPS: u64 = 1000;
-
 /// GCells/s: the median of five runs on the host's clock, after one that loads the kernels.
 fn rate(stepper: &mut Stepper) -> Outcome<f64> {
-    let mut seconds = Vec::new();
+    let (steps, mut seconds) = (if stepper.field().shape().len() < 3 { 1000 } else { 50 }, Vec::new());
     for _ in 0..6 {
         let start = Instant::now();
-        stepper.advance(STEPS)?;
+        stepper.advance(steps)?;
         // Reading a cell waits for the steps.
         Summary::of(stepper.field().slice(0, 0..1)?.slice(1, 0..1)?)?;
         seconds.push(start.elapsed().as_secs_f64());
     }
     stepper.check()?;
     seconds[1..].sort_by(f64::total_cmp);
-    Ok(stepper.field().shape().iter().product::<usize>() as f64 * STEPS as f64 / seconds[3] / 1e9)
+    Ok(stepper.field().shape().iter().product::<usize>() as f64 * steps as f64 / seconds[3] / 1e9)
 }
 
 pub fn run(device: &Device) -> Outcome {
@@ -50,5 +48,15 @@ pub fn run(device: &Device) -> Outcome {
         "{{\"side\": {side}, \"own_heat\": {own_heat}, \"built_in_heat\": {built_in_heat}, \"gray_scott\": {gray_scott}, \
          \"mean_v\": {mean_v}, \"life\": {life}, \"perona_malik\": {perona_malik}}}"
     );
+    Ok(())
+}
+
+pub fn run_models(device: &Device) -> Outcome {
+    let side = if device.gpu().is_some() { 400 } else { 48 };
+    let channel = rate(&mut models::channel(device, [side; 3])?)?;
+    let cavity = rate(&mut models::cavity(device, [side; 3])?)?;
+    let shaking = |_, [z, y, x]: [f64; 3]| f64::from(noise([z as usize * side + y as usize, x as usize]));
+    let elastic = rate(&mut models::ground(device, [side; 3], |at| at[0] > side / 2, shaking)?)?;
+    println!("{{\"side\": {side}, \"channel\": {channel}, \"cavity\": {cavity}, \"elastic\": {elastic}}}");
     Ok(())
 }

@@ -1,9 +1,10 @@
-//! `cargo run -- life|gray-scott [FRAMES]|perona-malik|bench`
+//! `cargo run -- life|gray-scott [FRAMES]|perona-malik|channel|cavity|elastic|bench|bench-models`
 
 #![forbid(unsafe_code)]
 
 mod animation;
 mod bench;
+mod models;
 
 use animation::Animation;
 use example_rules::{GrayScott, Life, PeronaMalik};
@@ -74,14 +75,27 @@ fn perona_malik(device: &Device) -> Outcome {
     animation.finish()
 }
 
+fn tell(findings: Vec<models::Finding>) -> Outcome {
+    for models::Finding { what, measured, exact } in findings {
+        println!("{what}: {measured:.6}, and {exact:.6} in theory");
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
     let example: fn(&Ranks, &Device) -> Outcome = match std::env::args().nth(1).as_deref() {
         Some("life") => |_, device| life(device),
         Some("gray-scott") => gray_scott,
         Some("perona-malik") => |_, device| perona_malik(device),
+        Some("channel") => |_, device| tell(models::channel_flow(device)?),
+        Some("cavity") => |_, device| tell(models::cavity_frequency(device)?),
+        Some("elastic") => |_, device| tell(models::arrival_times(device)?),
+        Some("bench-models") => |_, device| bench::run_models(device),
         Some("bench") => |_, device| bench::run(device),
         _ => {
-            eprintln!("name an example: life, gray-scott, perona-malik or bench");
+            eprintln!(
+                "name an example: life, gray-scott, perona-malik, channel, cavity, elastic, bench or bench-models"
+            );
             return ExitCode::from(2);
         }
     };

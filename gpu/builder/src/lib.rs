@@ -9,6 +9,7 @@ mod messages;
 mod modules;
 mod package;
 mod rules;
+mod schedules;
 mod shipped;
 mod warnings;
 

@@ -1,4 +1,6 @@
-//! Maintains `gpu/prebuilt`. Run it from the workspace root: `cargo run -p rustencil-builder -- COMMAND`.
+//! Starts a project, or maintains `gpu/prebuilt`. Run it from the workspace root: `cargo run -p rustencil-builder -- COMMAND`.
+
+mod new_project;
 
 use rustencil_builder::{Compiler, Kernels};
 use std::error::Error;
@@ -7,6 +9,7 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 const USAGE: &str = "commands:
+  new DIR      write a project with a rule of its own into a new folder
   refresh      rebuild the shipped kernels
   check        fail if a rebuild differs from them
   lint         run clippy for the GPU target
@@ -18,6 +21,7 @@ fn run(arguments: &[&str]) -> Result<(), Box<dyn Error>> {
     let fresh =
         || Ok::<_, Box<dyn Error>>(Kernels::fresh(root, shipped)?.ok_or("gpu/prebuilt is stale; run `refresh`")?);
     match arguments {
+        ["new", folder] => new_project::write(Path::new(folder))?,
         ["refresh"] => drop(Kernels::build(&Compiler::new(&work)?, root, shipped)?),
         ["lint"] => Compiler::new(&work)?.lint(root)?,
         ["check"] => {

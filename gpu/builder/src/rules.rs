@@ -1,6 +1,7 @@
 //! Gives each of a package's rules its kernels, and writes the code through which the host finds them.
 
 use crate::package::Package;
+use crate::schedules::Facts;
 use crate::{Error, at, modules, warnings};
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,9 +11,9 @@ use std::path::Path;
 const HEADER: &str = "#![no_std]\n#![feature(abi_ptx, asm_experimental_arch)]\nextern crate rustencil_gpu as gpu;\n";
 
 /// For 1, 2 and 3 axes: the schedules that only ever run a rule on the cells that it would see step by step...
-const EXACT: [&[&str]; 3] = [&["direct", "tile"], &["direct", "tile"], &["direct"]];
+const EXACT: [&[&str]; 3] = [&["filter", "direct", "tile"], &["filter", "direct", "tile"], &["filter", "direct"]];
 /// ...and the faster ones, which also run it on stale cells and throw those results away.
-const EAGER: [&[&str]; 3] = [&["line"], &["sheet", "full_sheet"], &["slab"]];
+const EAGER: [&[&str]; 3] = [&["column", "line"], &["column", "sheet", "full_sheet"], &["column", "slab"]];
 
 /// A rule whose deepest kernel has more lines than this is bound by its arithmetic, and would only lose by it.
 const LONGEST_DEEP_KERNEL: usize = 8000;
@@ -27,17 +28,25 @@ const LONGEST_DEEP_KERNEL: usize = 8000;
 pub struct Rules {
     package: String,
     rules: Vec<(String, usize)>,
+    explains: bool,
 }
 
 impl Rules {
     /// `package` is a `no_std` library that the program depends on under that name. It is built with its default features.
     pub fn new(package: impl Into<String>) -> Self {
-        Self { package: package.into(), rules: Vec::new() }
+        Self { package: package.into(), rules: Vec::new(), explains: false }
     }
 
     /// Adds a public type that implements `Rule<AXES>`, by its path in the package, such as `"Life"` or `"heat::Plate"`.
     pub fn rule(mut self, path: impl Into<String>, axes: usize) -> Self {
         self.rules.push((path.into(), axes));
+        self
+    }
+
+    /// Shows which schedule each rule gets on a large grid, and why. Cargo shows a build script's words only as warnings.
+    /// Without this, they appear under `cargo build -vv`, and only a rule that gets a slow schedule is warned of.
+    pub fn explain(mut self) -> Self {
+        self.explains = true;
         self
     }
 
@@ -70,7 +79,14 @@ impl Rules {
         let mut host = rules.iter().map(|rule| rule.examine(&probes, &probe_kernels)).collect::<Result<String, _>>()?;
         let kernels = modules::split(&package.link(&source(Rule::sweeps))?)?;
         for rule in &rules {
-            host += &rule.list(&kernels, &package.out)?;
+            let schedules = rule.schedules(&kernels);
+            match Facts::read(rule.comment(&probes, "facts")).choice(&schedules) {
+                (words, is_slow) if is_slow || self.explains => {
+                    warnings::warn(&format!("the rule {} {words}", rule.path))
+                }
+                (words, _) => println!("the rule {} {words}", rule.path),
+            }
+            host += &rule.list(&schedules, &kernels, &package.out)?;
         }
         package.watch();
         let file = package.out.join("rules.rs");
@@ -98,12 +114,18 @@ impl Rule {
     }
 
     fn probe(&self) -> String {
-        let comment = format!("\"// fingerprint {} = {{}};\", const {}", self.label, self.fingerprint());
-        format!(
-            "{}core::arch::global_asm!({comment});
-",
-            self.kernel("probe")
-        )
+        let comment = |name: &str, values: &[String]| {
+            let (places, values) = (vec!["{}"; values.len()].join(" "), values.join(", const "));
+            format!("core::arch::global_asm!(\"// {name} {} = {places};\", const {values});\n", self.label)
+        };
+        let facts = Facts::expressions(&format!("gpu::rule::Traits::of::<{}, {}>()", self.typed, self.axes));
+        self.kernel("probe") + &comment("fingerprint", &[self.fingerprint()]) + &comment("facts", &facts)
+    }
+
+    /// The values that [`Self::probe`] has left in the PTX under this name.
+    fn comment<'a>(&self, probes: &'a str, name: &str) -> &'a str {
+        let after = probes.split_once(&format!("// {name} {} = ", self.label)).map_or("", |found| found.1);
+        after.split_once(';').map_or("0", |found| found.0)
     }
 
     fn sweeps(&self) -> String {
@@ -115,25 +137,29 @@ impl Rule {
         if !kernels.get(&format!("probe_{}", self.label)).is_some_and(|ptx| ptx.contains("st.global")) {
             return Err(Error::AlwaysPanics(self.path.clone()));
         }
-        let after = probes.split_once(&format!("// fingerprint {} = ", self.label)).map_or("", |found| found.1);
-        let found = after.split_once(';').map_or("0", |found| found.0);
+        let found = self.comment(probes, "fingerprint");
         let differs = format!("the rule {} differs on the GPU; it may not depend on features or the target", self.path);
         Ok(format!("assert!({} == {found}, \"{{}}\", {differs:?});\n", self.fingerprint()))
     }
 
-    /// Writes the modules that the rule should use into `out`, and returns the host's list of them.
-    fn list(&self, kernels: &BTreeMap<String, String>, out: &Path) -> Result<String, Error> {
-        let name = |schedule: &str| format!("{schedule}_{}", self.label);
-        let ptx = |schedule: &str| kernels.get(&name(schedule)).map_or("", String::as_str);
+    fn ptx<'a>(&self, kernels: &'a BTreeMap<String, String>, schedule: &str) -> &'a str {
+        kernels.get(&format!("{schedule}_{}", self.label)).map_or("", String::as_str)
+    }
+
+    /// Those that the rule should use.
+    fn schedules(&self, kernels: &BTreeMap<String, String>) -> Vec<&'static str> {
         let mut eager = EAGER[self.axes - 1].to_vec();
-        if eager.iter().any(|schedule| ptx(schedule).contains("trap;")) {
-            let causes = "an index, an offset, an integer division, `clamp`, `unwrap` or `assert!`";
-            warnings::warn(&format!("the rule {} can panic, so it gets slower kernels; look for {causes}", self.path));
-            eager.clear();
-        }
-        eager.retain(|&schedule| schedule != "full_sheet" || is_light(ptx(schedule)));
-        let (schedules, mut listed) = ([EXACT[self.axes - 1], &eager].concat(), String::new());
+        let can_panic = eager.iter().any(|schedule| self.ptx(kernels, schedule).contains("trap;"));
+        eager.retain(|&schedule| !can_panic && (schedule != "full_sheet" || is_light(self.ptx(kernels, schedule))));
+        [EXACT[self.axes - 1], &eager].concat()
+    }
+
+    /// Writes their modules into `out`, and returns the host's list of them.
+    fn list(&self, schedules: &[&str], kernels: &BTreeMap<String, String>, out: &Path) -> Result<String, Error> {
+        let (name, ptx) =
+            (|schedule: &str| format!("{schedule}_{}", self.label), |schedule| self.ptx(kernels, schedule));
         warnings::of_local_memory(&format!("the rule {}", self.path), schedules.iter().map(|schedule| ptx(schedule)));
+        let mut listed = String::new();
         for schedule in schedules {
             let (name, file) = (name(schedule), out.join(name(schedule) + ".ptx"));
             at(&file, fs::write(&file, ptx(schedule)))?;

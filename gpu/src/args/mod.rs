@@ -6,6 +6,7 @@ mod cuboid;
 mod line;
 mod multigrid;
 mod plane;
+mod rule_filter;
 mod settings;
 mod sweep;
 
@@ -13,6 +14,7 @@ pub use cuboid::*;
 pub use line::*;
 pub use multigrid::*;
 pub use plane::*;
+pub use rule_filter::*;
 pub use settings::*;
 pub use sweep::*;
 

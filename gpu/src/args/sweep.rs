@@ -51,6 +51,15 @@ impl Span {
         (index, flips)
     }
 
+    /// The same with no branch, for an index that is at most the axis's length past its ends.
+    #[inline(always)]
+    pub fn near_source(&self, index: i32) -> (i32, u32) {
+        let (past, flips) =
+            if index < 0 { (index + self.len, self.flips[0]) } else { (index - self.len, self.flips[1]) };
+        let outside = (if self.wraps { past } else { self.len - 1 - past }, flips);
+        if (index as u32) < self.len as u32 { (index, 0) } else { outside }
+    }
+
     /// The fields that keep their values at a free cell.
     #[inline(always)]
     pub fn held_fields(&self, index: i32) -> u32 {
@@ -135,6 +144,8 @@ pub struct Sweep {
     pub step: u64,
     /// The steps in it.
     pub depth: i32,
+    /// The stage that a launch of a single one takes. It finds the fields of the earlier stages in the bank `next`.
+    pub stage: u32,
 }
 
 impl Sweep {

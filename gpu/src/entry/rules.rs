@@ -17,10 +17,10 @@ where
 }
 
 macro_rules! rules {
-    ($($name:ident: $rule:ident<T $(, $argument:literal)*> on $axes:literal by $schedules:tt;)*) => {
+    ($($name:ident: $rule:ident<T $(, $argument:literal)*> on $axes:literal by $schedules:tt $(or in f64 $wide:tt)?;)*) => {
         $(
             rule!(concat!(stringify!($name), "_f32"), $rule<f32 $(, $argument)*>, $axes, $schedules);
-            rule!(concat!(stringify!($name), "_f64"), $rule<f64 $(, $argument)*>, $axes, $schedules);
+            rule!(concat!(stringify!($name), "_f64"), $rule<f64 $(, $argument)*>, $axes, $($wide)? $schedules);
         )*
 
         pub(super) fn all() -> impl Iterator<Item = &'static Entry> {
@@ -31,7 +31,7 @@ macro_rules! rules {
 }
 
 macro_rules! rule {
-    ($name:expr, $rule:ty, $axes:literal, [$($schedule:ident),*]) => {
+    ($name:expr, $rule:ty, $axes:literal, [$($schedule:ident),*] $($replaced:tt)?) => {
         $(
             #[cfg(shipped = "sweeps")]
             crate::__sweep_kernel!($rule, $axes, $schedule, concat!(stringify!($schedule), "_", $name));
@@ -57,9 +57,12 @@ rules! {
     sources1d: Diffusion<T, 1, true> on 1 by [tile, line];
     sources2d: Diffusion<T, 2, true> on 2 by [tile, sheet];
     sources3d: Diffusion<T, 3, true> on 3 by [slab, direct];
-    conduction1d: Conduction<T, 1> on 1 by [tile];
-    conduction2d: Conduction<T, 2> on 2 by [tile, sheet];
-    conduction3d: Conduction<T, 3> on 3 by [slab, direct];
+    conduction1d: Conduction<T, 1, false> on 1 by [tile];
+    conduction_sources1d: Conduction<T, 1, true> on 1 by [tile];
+    conduction2d: Conduction<T, 2, false> on 2 by [tile, sheet];
+    conduction_sources2d: Conduction<T, 2, true> on 2 by [tile, sheet];
+    conduction3d: Conduction<T, 3, false> on 3 by [slab, direct];
+    conduction_sources3d: Conduction<T, 3, true> on 3 by [slab, direct];
 
     wave1d2: Leapfrog<T, 1, 1> on 1 by [tile, line];
     wave1d4: Leapfrog<T, 1, 2> on 1 by [tile];
@@ -70,8 +73,8 @@ rules! {
     wave2d6: Leapfrog<T, 2, 3> on 2 by [tile, sheet];
     wave2d8: Leapfrog<T, 2, 4> on 2 by [tile, sheet];
     wave3d2: Leapfrog<T, 3, 1> on 3 by [slab, direct];
-    wave3d4: Leapfrog<T, 3, 2> on 3 by [slab, direct];
-    wave3d6: Leapfrog<T, 3, 3> on 3 by [slab, direct];
-    wave3d8: Leapfrog<T, 3, 4> on 3 by [slab, direct];
+    wave3d4: Leapfrog<T, 3, 2> on 3 by [column, direct];
+    wave3d6: Leapfrog<T, 3, 3> on 3 by [slab, direct] or in f64 [column, direct];
+    wave3d8: Leapfrog<T, 3, 4> on 3 by [slab, direct] or in f64 [column, direct];
 }
 rule!("gray_scott", GrayScott, 2, [tile, sheet, full_sheet]);

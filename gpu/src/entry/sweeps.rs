@@ -1,10 +1,9 @@
 //! How a rule gets its kernels. The built-in rules and the code that `rustencil-builder` writes use the same macros.
 
 use super::{Emulate, Entry};
-use crate::args::SweepArgs;
 use crate::rule::Rule;
 
-/// The ways to sweep.
+/// The ways to run a rule. All but `filter` are sweeps.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(non_camel_case_types, reason = "these are also the first words of the kernels' names")]
 pub enum Schedule {
@@ -14,6 +13,8 @@ pub enum Schedule {
     sheet,
     full_sheet,
     slab,
+    column,
+    filter,
 }
 
 /// A type that stands for the compiled kernels of the rule `R`. `rustencil::include_rules!` declares one.
@@ -25,7 +26,7 @@ pub enum Schedule {
     note = "name the rule and its number of axes in build.rs, as in `.rule(\"Life\", 2)`"
 )]
 pub unsafe trait Compiled<R: Rule<AXES>, const AXES: usize> {
-    /// Each takes a `SweepArgs<R>`.
+    /// Each takes the [`arguments`] of its schedule.
     #[doc(hidden)]
     fn kernels() -> &'static [(Schedule, Entry)];
 }
@@ -33,16 +34,24 @@ pub unsafe trait Compiled<R: Rule<AXES>, const AXES: usize> {
 /// The kernels' bodies, by the names of their schedules.
 #[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
 pub mod body {
+    pub use crate::schedule::rule_filter::run as filter;
     pub use crate::schedule::steps::{
-        direct::run as direct, line::run as line, probe::run as probe, sheet::full as full_sheet, sheet::run as sheet,
-        slab::run as slab, tile::run as tile,
+        column::run as column, direct::run as direct, line::run as line, probe::run as probe,
+        sheet::full as full_sheet, sheet::run as sheet, slab::run as slab, tile::run as tile,
+    };
+}
+
+/// The types of their arguments, by the same names.
+pub mod arguments {
+    pub use crate::args::{
+        RuleFilterArgs as filter, SweepArgs as column, SweepArgs as direct, SweepArgs as full_sheet, SweepArgs as line,
+        SweepArgs as probe, SweepArgs as sheet, SweepArgs as slab, SweepArgs as tile,
     };
 }
 
 impl Entry {
-    pub const fn sweep<R>(name: &'static str, ptx: Option<&'static str>, emulate: Emulate) -> Self {
-        let (args_bytes, args_alignment) = (size_of::<SweepArgs<R>>(), align_of::<SweepArgs<R>>());
-        Self { name, tuned: true, args_bytes, args_alignment, ptx, emulate }
+    pub const fn of_rule<A>(name: &'static str, ptx: Option<&'static str>, emulate: Emulate) -> Self {
+        Self { name, tuned: true, args_bytes: size_of::<A>(), args_alignment: align_of::<A>(), ptx, emulate }
     }
 }
 
@@ -53,7 +62,10 @@ macro_rules! __sweep_kernel {
     ($rule:ty, $axes:literal, $schedule:ident, $name:expr) => {
         const _: () = {
             #[unsafe(export_name = $name)]
-            unsafe extern "ptx-kernel" fn kernel(buffers: $crate::args::Buffers, args: $crate::args::SweepArgs<$rule>) {
+            unsafe extern "ptx-kernel" fn kernel(
+                buffers: $crate::args::Buffers,
+                args: $crate::entry::arguments::$schedule<$rule>,
+            ) {
                 // SAFETY: the one function that launches kernels takes its arguments from a plan.
                 unsafe { $crate::entry::body::$schedule::<$rule, $axes>(&buffers, &args) }
             }
@@ -71,7 +83,7 @@ macro_rules! __compiled {
             fn kernels() -> &'static [($crate::entry::Schedule, $crate::entry::Entry)] {
                 static KERNELS: &[($crate::entry::Schedule, $crate::entry::Entry)] = &[$((
                     $crate::entry::Schedule::$schedule,
-                    $crate::entry::Entry::sweep::<$rule>($name, $ptx, $crate::__emulated!($rule, $axes, $schedule)),
+                    $crate::entry::Entry::of_rule::<$crate::entry::arguments::$schedule<$rule>>($name, $ptx, $crate::__emulated!($rule, $axes, $schedule)),
                 )),*];
                 KERNELS
             }

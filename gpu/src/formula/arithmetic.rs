@@ -45,7 +45,7 @@ impl Operation {
                 (if is_below(limit, greater) { limit } else { greater }, false)
             }
             Self::Abs if T::IS_FLOAT => (magnitude(left), false),
-            Self::Abs => (if left < T::ZERO { excess(T::ZERO, left, losses) } else { left }, false),
+            Self::Abs => (integer_magnitude(left, losses), false),
             Self::Sqrt => (root(left), false),
             Self::Hypot => (hypot(left, right), false),
         };
@@ -60,6 +60,16 @@ fn excess<T: Number>(left: T, right: T, losses: &mut Losses) -> T {
     losses.clipped = losses.clipped.wrapping_add(u32::from(outside));
     let end = if left < right { T::LOWEST } else { T::HIGHEST };
     if outside { end } else { difference }
+}
+
+/// It looks for the lowest value before it negates. The driver compiles `neg.s16` as if -32768 had an opposite, so a
+/// test for overflow after it finds none.
+#[inline(always)]
+fn integer_magnitude<T: Number>(value: T, losses: &mut Losses) -> T {
+    let is_clipped = value < T::ZERO && value == T::LOWEST;
+    losses.clipped = losses.clipped.wrapping_add(u32::from(is_clipped));
+    let opposite = if is_clipped { T::HIGHEST } else { T::ZERO.minus(value) };
+    if value < T::ZERO { opposite } else { value }
 }
 
 /// Of a float.

@@ -46,7 +46,7 @@ fn share_of_acceleration<T: Real>(sweep: &Sweep) -> T {
 /// Gives the held cells their values back, after a filter has taken the step.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Hold;
+pub struct Hold(pub core::marker::PhantomData<()>);
 
 impl CellWork for Hold {
     #[inline(always)]

@@ -36,26 +36,29 @@ impl<T: Real, const AXES: usize, const SOURCES: bool> Rule<AXES> for Diffusion<T
 
 /// A diffusivity per cell, in conservative form: what leaves a cell through a face enters its neighbour.
 ///
-/// Array 0 holds what each cell gains in a step. Array `1 + axis` holds the rate of the face between each cell and the
-/// next along that axis.
+/// Each axis has an array with the rate of the face between each cell and the next along it. With `SOURCES`, a last array
+/// holds what each cell gains in a step.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Conduction<T, const AXES: usize>(pub core::marker::PhantomData<T>);
+pub struct Conduction<T, const AXES: usize, const SOURCES: bool> {
+    /// What every cell gains in a step, unless there is an array of that.
+    pub gain: T,
+}
 
-impl<T: Real, const AXES: usize> Rule<AXES> for Conduction<T, AXES> {
+impl<T: Real, const AXES: usize, const SOURCES: bool> Rule<AXES> for Conduction<T, AXES, SOURCES> {
     type State = T;
     const RADIUS: usize = 1;
     const FOOTPRINT: Footprint = Footprint::Star;
-    const COEFFICIENTS: usize = 1 + AXES;
+    const COEFFICIENTS: usize = AXES + SOURCES as usize;
 
     #[inline(always)]
     fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> T {
         let centre = cell.centre();
-        let mut change = cell.coefficient(0, [0; AXES]);
+        let mut change = if SOURCES { cell.coefficient(AXES, [0; AXES]) } else { self.gain };
         unrolled!(for back in 0..AXES => {
             let axis = AXES - 1 - back;
-            change = cell.coefficient(1 + axis, offset_along(axis, -1)).fused(cell.along(axis, -1) - centre, change);
-            change = cell.coefficient(1 + axis, [0; AXES]).fused(cell.along(axis, 1) - centre, change);
+            change = cell.coefficient(axis, offset_along(axis, -1)).fused(cell.along(axis, -1) - centre, change);
+            change = cell.coefficient(axis, [0; AXES]).fused(cell.along(axis, 1) - centre, change);
         });
         centre + change
     }

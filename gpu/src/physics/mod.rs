@@ -23,6 +23,6 @@ plain! {
     [T: Real] AnyWeights<T>;
     [T: Real, const AXES: usize, const RADIUS: usize, const BOX: bool] SmallWeights<T, AXES, RADIUS, BOX>;
     [T: Real, const AXES: usize, const SOURCES: bool] Diffusion<T, AXES, SOURCES>;
-    [T: Real, const AXES: usize] Conduction<T, AXES>;
+    [T: Real, const AXES: usize, const SOURCES: bool] Conduction<T, AXES, SOURCES>;
     [T: Real, const AXES: usize, const RADIUS: usize] Leapfrog<T, AXES, RADIUS>;
 }

@@ -40,10 +40,11 @@ impl<T: Real, const AXES: usize, const RADIUS: usize> Rule<AXES> for Leapfrog<T,
         let (mut laplacian, mut at_source) = (T::ZERO, true);
         unrolled!(for back in 0..AXES => {
             let axis = AXES - 1 - back;
-            for distance in 1..RADIUS as i32 + 1 {
+            unrolled!(for term in 0..RADIUS => {
+                let distance = term as i32 + 1;
                 let bend = centre.fused(T::from_i64(-2), cell.along(axis, -distance) + cell.along(axis, distance));
-                laplacian = self.weights[axis][distance as usize - 1].fused(bend, laplacian);
-            }
+                laplacian = self.weights[axis][term].fused(bend, laplacian);
+            });
             at_source &= position[axis] == self.source[axis];
         });
         let kick = (travel * travel).fused(laplacian, if at_source { push } else { T::ZERO });

@@ -18,6 +18,7 @@ pub struct Around<S, Cells, Coefficients, Table> {
     previous: S,
     position: [i32; 3],
     step: u64,
+    stage: usize,
     cells: Cells,
     coefficients: Coefficients,
     table: Table,
@@ -38,7 +39,13 @@ where
         coefficients: Coefficients,
         table: Table,
     ) -> Self {
-        Self { previous, position, step, cells, coefficients, table }
+        Self { previous, position, step, stage: 0, cells, coefficients, table }
+    }
+
+    /// For a later stage than the first. Its number must be known when the rule is compiled, or the rule is slow.
+    #[inline(always)]
+    pub fn at_stage(self, stage: usize) -> Self {
+        Self { stage, ..self }
     }
 }
 
@@ -68,7 +75,12 @@ where
     #[inline(always)]
     #[track_caller]
     fn get(&self, offset: [i32; AXES]) -> R::State {
-        (self.cells)(checked::<R, AXES>(offset))
+        let values = (self.cells)(checked::<R, AXES>(offset));
+        if R::SCRATCH == 0 {
+            return values;
+        }
+        let traits = const { Traits::of::<R, AXES>() };
+        values.with_fields_of(State::zero(), traits.scratch_fields() & !traits.fields_before(self.stage))
     }
 
     #[inline(always)]
@@ -92,6 +104,11 @@ where
     #[inline(always)]
     fn step(&self) -> u64 {
         self.step
+    }
+
+    #[inline(always)]
+    fn stage(&self) -> usize {
+        self.stage
     }
 
     #[inline(always)]

@@ -27,13 +27,18 @@ mod parameters;
 mod state;
 mod traits;
 
+use core::ops::Range;
+
 #[doc(inline)]
 pub use crate::{__at as at, __parameters as parameters};
 pub use linear::Linear;
 pub use parameters::Parameters;
+#[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
+pub(crate) use state::has_field;
 pub use state::{Real, State};
 #[doc(hidden)]
 pub use {
+    crate::__in_stage as in_stage,
     around::{Around, last_axes},
     traits::Traits,
 };
@@ -65,8 +70,18 @@ pub trait Rule<const AXES: usize>: Parameters {
     const COEFFICIENTS: usize = 0;
     /// 2 if it also looks at the cell's own values of the step before, and otherwise 1.
     const LEVELS: usize = 1;
+    /// Splits a step into at most 8 stages, by the fields that each computes, such as `&[0..3, 3..6]`. Every field is in
+    /// one stage. The default is a single stage.
+    ///
+    /// A stage sees what the earlier ones have computed, also in its neighbours. So a step looks as far as the radius
+    /// times the number of stages. A rule with stages has one level, and at most 32 fields.
+    const STAGES: &'static [Range<usize>] = &[];
+    /// How many of the last fields only carry values from one stage to later ones. Each step starts with zeros in them,
+    /// and a program neither gives nor gets them.
+    const SCRATCH: usize = 0;
 
-    /// The cell's values after the step.
+    /// The cell's values after the step. With [`Self::STAGES`], it is called for each [`Neighbourhood::stage`], and only
+    /// that stage's fields are taken from the result.
     ///
     /// A kernel also calls it on cells whose results it throws away, so it must return whatever the values are.
     fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> Self::State;
@@ -96,6 +111,8 @@ pub trait Neighbourhood<R: Rule<AXES>, const AXES: usize>: around::Sealed {
     fn position(&self) -> [i32; AXES];
     /// How many steps came before this one.
     fn step(&self) -> u64;
+    /// Which of the [`Rule::STAGES`] this is, counted from 0. A branch on it costs nothing.
+    fn stage(&self) -> usize;
     /// An item of the read-only table, which continues with its last item for ever.
     #[doc(hidden)]
     fn table(&self, index: u64) -> Cell<R, AXES>;

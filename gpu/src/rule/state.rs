@@ -4,6 +4,12 @@ use crate::Element;
 use crate::number::Number;
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
+/// Whether a field has its bit. The last bit stands for all later fields too.
+#[inline(always)]
+pub(crate) fn has_field(fields: u32, field: usize) -> bool {
+    fields >> field.min(31) & 1 != 0
+}
+
 /// The values of one cell: a number for a single field, or an array of numbers for several.
 pub trait State: Copy + Send + Sync + 'static + sealed::Sealed {
     /// The type of each field's cells.
@@ -22,7 +28,7 @@ pub trait State: Copy + Send + Sync + 'static + sealed::Sealed {
         Self::from_fn(|_| Number::ZERO)
     }
 
-    /// With another's values in the fields that have a bit. The last bit stands for all later fields too.
+    /// With another's values in the fields that have a bit.
     #[doc(hidden)]
     #[inline(always)]
     fn with_fields_of(self, other: Self, fields: u32) -> Self {
@@ -30,7 +36,7 @@ pub trait State: Copy + Send + Sync + 'static + sealed::Sealed {
             #[inline(always)]
             |field| {
                 let (own, other) = (self.field(field), other.field(field));
-                if fields >> field.min(31) & 1 != 0 { other } else { own }
+                if has_field(fields, field) { other } else { own }
             },
         )
     }

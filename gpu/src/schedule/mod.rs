@@ -32,6 +32,7 @@ pub mod rank_select;
 pub mod rank_sort;
 pub mod reduce;
 pub mod rows;
+pub mod rule_filter;
 pub mod runs;
 pub mod steps;
 mod strip;

@@ -110,6 +110,12 @@ impl<T: Copy> Global<T> {
         backend::prefetch(self.0);
     }
 
+    /// Gives `word` back. It prefetches the cell too, unless the compiler finds no use for the result.
+    #[inline(always)]
+    pub(crate) fn prefetch_if_used(self, word: u32) -> u32 {
+        backend::prefetch_if_used(self.0, word)
+    }
+
     /// Reads through the read-only cache, which lets the load pass stores.
     ///
     /// # Safety

@@ -147,6 +147,15 @@ pub fn prefetch(address: u64) {
 }
 
 #[inline(always)]
+pub fn prefetch_if_used(address: u64, mut word: u32) -> u32 {
+    // SAFETY: as above.
+    unsafe {
+        asm!("prefetch.global.L2 [{}]; /* {} */", in(reg64) address, inout(reg32) word, options(pure, nomem, nostack))
+    };
+    word
+}
+
+#[inline(always)]
 pub fn print(_: core::fmt::Arguments) {}
 
 global_asm!(".extern .shared .align 16 .b8 dynamic_shared[];");

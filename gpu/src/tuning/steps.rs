@@ -16,6 +16,56 @@ const fn clamped(value: usize, least: usize, most: usize) -> usize {
 /// Threads in a block of `direct`.
 pub const DIRECT_THREADS: u32 = 256;
 
+/// The most threads in a block of `column`, whose tile in a volume is a warp wide.
+pub const COLUMN_THREADS: u32 = 256;
+
+/// The most planes or rows that a block of it walks through, and its threads.
+pub const fn column_tile(rule: Traits) -> [usize; 2] {
+    match rule.stages {
+        // Such a rule mostly moves cells, which is fastest if the blocks keep close to the order of memory.
+        1 if has_many_fields(rule) => [4, COLUMN_THREADS as usize / 2],
+        1 if rule.axes == 3 => [128 / rule.words(), COLUMN_THREADS as usize],
+        _ => [32, COLUMN_THREADS as usize],
+    }
+}
+
+/// Its blocks that fit a multiprocessor. Each thread waits for its loads, so there are as many as the registers allow.
+pub const fn column_blocks(rule: Traits) -> u32 {
+    match column_passes(rule) {
+        _ if rule.stages == 1 || rule.words() > 12 || rule.dtype.bytes() > 4 => 2,
+        1 => 3,
+        _ => 4,
+    }
+}
+
+/// How many planes or rows ahead it prefetches.
+pub const fn column_prefetch(rule: Traits) -> i32 {
+    2 * shared_cells(rule) as i32
+}
+
+/// Whether a rule has too many fields to gain by keeping a volume's planes in registers.
+pub const fn has_many_fields(rule: Traits) -> bool {
+    rule.words() > 4
+}
+
+/// The launches in which `column` takes a step.
+pub const fn column_passes(rule: Traits) -> usize {
+    if rule.stages == 2 && rule.radius <= 1 && !rule.is_box() { 1 } else { rule.stages }
+}
+
+pub const MOST_SHARED_CELLS: usize = 4;
+
+/// How many cells a thread of `column`, or of a rule's filter, works out at once, so that they share their loads.
+pub const fn shared_cells(rule: Traits) -> usize {
+    let is_large = rule.radius > if rule.is_box() { [QUAD, 3, 1][rule.axes - 1] } else { QUAD };
+    match rule.words() {
+        _ if is_large => 1,
+        0..=2 => MOST_SHARED_CELLS,
+        3..=4 => 2,
+        _ => 1,
+    }
+}
+
 /// The most threads in a block of `tile`, and the cells of each.
 pub const TILE_THREADS: u32 = 512;
 pub const TILE_CELLS: usize = 4;
@@ -40,7 +90,7 @@ pub const fn line_quads(rule: Traits) -> usize {
 
 /// The most steps that `line` fuses, with a halo of a tenth of a warp's cells, or 0 for a rule that does not fit it.
 pub const fn line_depth(rule: Traits) -> usize {
-    if rule.radius > QUAD {
+    if rule.radius > QUAD || rule.stages > 1 {
         return 0;
     }
     clamped(6 * line_quads(rule) / clamped(rule.radius, 1, QUAD), 1, 48)
@@ -51,14 +101,18 @@ pub const SHEET_WARPS: u32 = 8;
 /// The rows that all its stages keep, which is also twice its deepest halo.
 pub const SHEET_MOST_ROWS: usize = 24;
 pub const SHEET_LONGEST_WALK: usize = 1024;
+/// The warps side by side in a block. `full_sheet` has one.
+pub const SHEET_BLOCK_WARPS: u32 = 4;
 /// So few warps cannot keep enough loads in flight, and prefetch this many rows ahead.
-pub const SHEET_PREFETCH_ROWS: i32 = 6;
+pub const FULL_SHEET_PREFETCH_ROWS: i32 = 6;
+/// `sheet` has more warps and more arrays. Rows from further ahead would leave the cache before their turn.
+pub const SHEET_PREFETCH_ROWS: i32 = 2;
 
 /// The most steps that `sheet` fuses, or 0 for a rule that does not fit it.
 ///
 /// The `full` kernel takes exactly so many. The other takes any number, and its branches cost registers.
 pub const fn sheet_depth(rule: Traits, full: bool) -> usize {
-    if rule.radius == 0 || rule.radius > QUAD {
+    if rule.radius == 0 || rule.radius > QUAD || rule.stages > 1 {
         return 0;
     }
     let columns = if rule.is_box() && !rule.by_rows { QUAD + 2 * rule.radius } else { QUAD };
@@ -69,7 +123,25 @@ pub const fn sheet_depth(rule: Traits, full: bool) -> usize {
         true if rule.by_rows && !rule.is_box() && rule.radius == 1 => (192, SHEET_MOST_ROWS),
         true => (160, SHEET_MOST_ROWS),
     };
-    clamped(registers / (columns * rule.words()), 0, rows) / (2 * rule.radius)
+    let depth = clamped(registers / (columns * rule.words()), 0, rows) / (2 * rule.radius);
+    clamped(
+        depth,
+        0,
+        if sheet_keeps_coefficients(rule) { sheet_coefficient_rows(rule) / rule.radius - 1 } else { depth },
+    )
+}
+
+/// The rows of all a rule's coefficients that `sheet` has registers for.
+const fn sheet_coefficient_rows(rule: Traits) -> usize {
+    match 96usize.checked_div(QUAD * rule.coefficients * rule.words() / rule.fields) {
+        Some(rows) => rows,
+        None => 0,
+    }
+}
+
+/// Whether `sheet` loads a row of coefficients once for all its stages. Otherwise each stage waits for the cache.
+pub const fn sheet_keeps_coefficients(rule: Traits) -> bool {
+    !rule.is_box() && sheet_coefficient_rows(rule) >= 3 * rule.radius && rule.radius > 0
 }
 
 /// The width of a tile of `slab`, and the rows of it that a thread has.
@@ -82,7 +154,13 @@ pub const SLAB_PREFETCH_PLANES: usize = 3;
 
 /// The steps that `slab` fuses, or 0 for a rule that does not fit it.
 pub const fn slab_depth(rule: Traits) -> usize {
-    if rule.is_box() || rule.radius == 0 || 2 * rule.radius > SLAB_MOST_PLANES || rule.radius * rule.words() > 8 {
+    // With a wider halo its tiles waste too much, and `column` is faster, until that one has too many cells to load.
+    let suits = match rule.radius {
+        1 => !has_many_fields(rule),
+        3..=4 => rule.words() == 1,
+        _ => false,
+    };
+    if rule.is_box() || rule.stages > 1 || !suits {
         0
     } else if rule.radius > 1 {
         1
@@ -115,4 +193,13 @@ pub const fn slab_bytes(rule: Traits) -> usize {
 /// With two copies of those, which take turns, a plane needs one barrier and not two. Any GPU has room for 64 KiB.
 pub const fn slab_copies(rule: Traits) -> u32 {
     if slab_bytes(rule) <= 32 << 10 { 2 } else { 1 }
+}
+
+/// The most steps that the kernels which keep cells in registers take in one pass: without and with `full_sheet`.
+pub const fn fused_steps(rule: Traits) -> [usize; 2] {
+    match rule.axes {
+        1 => [line_depth(rule); 2],
+        2 => [sheet_depth(rule, false), sheet_depth(rule, true)],
+        _ => [slab_depth(rule); 2],
+    }
 }

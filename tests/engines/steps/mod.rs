@@ -19,7 +19,8 @@ enum Kind {
     Weights,
     Diffusion,
     Sources,
-    Conduction,
+    /// With a map of sources, or not.
+    Conduction(bool),
     Wave(u32),
     GrayScott,
 }
@@ -88,7 +89,7 @@ impl Simulation {
             }
             Kind::Wave(_) if shortest > 12 => Boundary::Absorbing(6),
             Kind::Sources => Boundary::Flux(0.5),
-            Kind::Conduction => {
+            Kind::Conduction(true) => {
                 pick(seed, 8, &[Boundary::Flux(-0.25), Boundary::Convective { coefficient: 1.5, ambient: 0.625 }])
             }
             _ => Boundary::Fixed,
@@ -147,8 +148,9 @@ impl Simulation {
             }
             Kind::Diffusion => heat(self.map(2, 0.75, 0.75), self.map(3, 0.5, 0.5)),
             Kind::Sources => heat(self.map(2, 0.75, 0.75), self.map(3, -1.0, 1.0)),
-            Kind::Conduction => {
-                heat(self.map(2, -0.1, 1.0).iter().map(|k| k.max(0.0)).collect(), self.map(3, -1.0, 1.0))
+            Kind::Conduction(has_map) => {
+                let source = if has_map { self.map(3, -1.0, 1.0) } else { self.map(3, 0.5, 0.5) };
+                heat(self.map(2, -0.1, 1.0).iter().map(|k| k.max(0.0)).collect(), source)
             }
             Kind::Wave(order) => {
                 let (at, signal) =
@@ -195,6 +197,9 @@ impl Simulation {
             (Law::Heat { dt, .. }, Kind::Diffusion) => Heat::new(0.75).source(0.5).dt(dt).start(&field, &domain),
             (Law::Heat { source, dt, .. }, Kind::Sources) => {
                 Heat::new(0.75).source(&upload(&source)?).dt(dt).start(&field, &domain)
+            }
+            (Law::Heat { diffusivity, dt, .. }, Kind::Conduction(false)) => {
+                Heat::new(&upload(&diffusivity)?).source(0.5).dt(dt).start(&field, &domain)
             }
             (Law::Heat { diffusivity, source, dt }, _) => {
                 Heat::new(&upload(&diffusivity)?).source(&upload(&source)?).dt(dt).start(&field, &domain)
@@ -271,9 +276,8 @@ impl Case for Simulation {
 /// Small grids, down to fewer cells than a radius.
 pub fn case() -> impl Strategy<Value = Simulation> {
     use Kind::*;
-    let kinds =
-        [Star(1), Star(2), Star(3), Box(1), Box(2), Weights, Weights, Diffusion, Sources, Conduction, GrayScott];
-    let kind = prop::sample::select([&kinds[..], &[2, 4, 6, 8].map(Wave)].concat());
+    let kinds = [Star(1), Star(2), Star(3), Box(1), Box(2), Weights, Weights, Diffusion, Sources, GrayScott];
+    let kind = prop::sample::select([&kinds[..], &[false, true].map(Conduction), &[2, 4, 6, 8].map(Wave)].concat());
     let len = |longest: usize| prop_oneof![1 => 1..5usize, 4 => 1..longest];
     let shape = prop_oneof![
         prop::collection::vec(len(400), 1),
@@ -302,7 +306,8 @@ pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
         ("layers" | "points", []) => (Kind::Wave(if dtype == DType::F32 { 8 } else { 4 }), 2),
         ("diffusion", &[axes]) => (Kind::Diffusion, axes),
         ("sources", &[axes]) => (Kind::Sources, axes),
-        ("conduction", &[axes]) => (Kind::Conduction, axes),
+        ("conduction", &[axes]) => (Kind::Conduction(false), axes),
+        ("conduction_sources", &[axes]) => (Kind::Conduction(true), axes),
         ("wave", &[axes, order]) => (Kind::Wave(order as u32), axes),
         ("gray_scott", []) => (Kind::GrayScott, 2),
         _ => return None,
@@ -321,6 +326,10 @@ pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
             kernel.bytes().fold(crate::seed() + number as u64, |seed, byte| (seed * 31 + u64::from(byte)) % 1_000_003);
         let mut case = Simulation::new(kind, dtype, shape, steps, seed);
         match schedule {
+            // Only an axis that is shorter than the radius keeps these from `column`.
+            "direct" if kind == Kind::Wave(4) || (matches!(kind, Kind::Wave(6 | 8)) && dtype == DType::F64) => {
+                case = Simulation::new(kind, dtype, vec![9 + number, 1, 66 - number], steps, seed)
+            }
             "direct" => case.sides[number % axes] = [Boundary::Antisymmetric, Boundary::Fixed],
             "layers" => case.sides[number % axes] = [Boundary::Pml(9), Boundary::Pml(11)],
             "points" => case.has_points = true,

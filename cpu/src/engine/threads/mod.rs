@@ -10,6 +10,7 @@ mod rank;
 mod reduce;
 mod rows;
 mod rule;
+mod rule_filter;
 mod sweep;
 mod tile;
 mod tiling;
@@ -20,7 +21,8 @@ pub use beside_rules::run as beside_rules;
 pub use interrupt::Interrupt;
 pub use multigrid::run as multigrid;
 pub use reduce::reduce;
-pub use rule::{Advance, advance};
+pub use rule::{Advance, advance, catching_panics};
+pub use rule_filter::fill_row;
 pub use sweep::{HostSweep, depth};
 
 use super::Located;
@@ -57,6 +59,7 @@ pub unsafe fn run<V: Located>(job: &Job, inputs: &[V], output: V) -> Result<Tota
                 (None, Method::Rank(..)) => unreachable!("every rank is a selection"),
             },
             Job::Cells(job) => with_dtype!(job.sink.dtype, T => cells::run::<T>(job, [left, right, output])),
+            Job::Rule(job) => rule_filter::run(job, [left, output]).map(|()| [0; 3]),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! The CPU's innermost loop of a sweep: a rule on consecutive cells of one row. Only this is compiled once per rule.
 
+use crate::{Error, Result};
 use multiversion::multiversion;
 use rustencil_gpu::args::SweepArgs;
-use rustencil_gpu::rule::{Around, Cell, Rule, State};
+use rustencil_gpu::rule::{Around, Cell, Rule, State, Traits, in_stage};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Cells of a tile, none of them held by a side, that are also consecutive in the grid.
 pub struct FreeCells {
@@ -14,6 +16,15 @@ pub struct FreeCells {
     /// The tile's: between fields, planes and rows.
     pub strides: [usize; 3],
     pub step: u64,
+    pub stage: usize,
+}
+
+/// Runs a user's rule, whose panic becomes an error.
+pub fn catching_panics(work: impl FnOnce()) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Error::Panicked { message: text.unwrap_or("no message").into() }
+    })
 }
 
 /// [`advance`] for some rule.
@@ -30,7 +41,9 @@ pub unsafe fn advance<R: Rule<AXES>, const AXES: usize>(
     next: &mut [u64],
 ) {
     // SAFETY: passed on to the caller.
-    unsafe { each_cell::<R, AXES>(&*args.cast(), run, from[0], from[1], next) }
+    unsafe {
+        in_stage!(R, STAGE = run.stage => each_cell::<R, AXES, STAGE>(&*args.cast(), run, from[0], from[1], next))
+    }
 }
 
 /// How far away a neighbour lies. Nothing wraps, but a check for that would keep the loop from being vectorised.
@@ -52,7 +65,7 @@ unsafe fn state<S: State>(first: *const S::Cell, stride: usize) -> S {
 
 /// The tiles are separate references, so the compiler knows that they do not overlap, and vectorises.
 #[multiversion(targets("x86_64+avx2+fma"))]
-unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
+unsafe fn each_cell<R: Rule<AXES>, const AXES: usize, const STAGE: usize>(
     args: &SweepArgs<R>,
     run: &FreeCells,
     current: &[u64],
@@ -69,7 +82,7 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
             let [current, previous] =
                 [current.as_ptr(), previous.as_ptr()].map(|tile| tile.cast::<Cell<R, AXES>>().add(run.place));
             let item = |array: u64, index: i64| (array as *const Cell<R, AXES>).offset(index as isize);
-            let result = rule.next(&Around::new(
+            let around = Around::new(
                 if R::LEVELS == 2 { state(previous.add(i), fields) } else { State::zero() },
                 [z, y, x.wrapping_add(i as i32)],
                 run.step,
@@ -79,7 +92,9 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize>(
                 |array, away| item(banks.coefficients[array], offset).offset(dot(away, strides)).add(i).read(),
                 #[inline(always)]
                 |index| item(banks.table, index.min(banks.table_last) as i64).read(),
-            ));
+            );
+            let kept = const { !Traits::of::<R, AXES>().fields_of(STAGE) };
+            let result = rule.next(&around.at_stage(STAGE)).with_fields_of(state(current.add(i), fields), kept);
             for field in 0..R::State::FIELDS {
                 next.as_mut_ptr()
                     .cast::<Cell<R, AXES>>()

@@ -17,11 +17,11 @@ fn tiling(spans: &[Span; 3]) -> ([i32; 3], i32) {
 }
 
 /// The most steps that a sweep should take.
-pub fn depth(spans: &[Span; 3]) -> usize {
+pub fn depth(spans: &[Span; 3], stages: usize) -> usize {
     // An axis of one cell still has a halo, which the tiling does not allow for.
     let axes = spans.iter().filter(|span| span.radius > 0).count().max(1);
     let halo = tiling(spans).1.min(TILES[axes - 1].1);
-    (halo / spans.iter().fold(1, |most, span| span.radius.max(most))).max(1) as usize
+    (halo / spans.iter().fold(1, |most, span| span.radius.max(most)) / stages as i32).max(1) as usize
 }
 
 /// Consecutive places along a tile's axis that stand for consecutive cells, and are treated alike.
@@ -85,14 +85,15 @@ impl HostSweep<'_> {
                 let start = region[axis].start + number[axis] as i32 * tile[axis];
                 start..region[axis].end.min(start + tile[axis])
             });
-            let halos = sweep.spans.map(|span| sweep.depth * span.radius);
+            let stages = sweep.depth * self.rule.stages as i32;
+            let halos = sweep.spans.map(|span| stages * span.radius);
             let axes = from_fn(|axis| stretches(&sweep.spans[axis], &owned[axis], halos[axis], axis == 2));
             let sizes = from_fn(|axis| owned[axis].len() + 2 * halos[axis] as usize);
             let mut tile = SweepTile { host: self, copies, axes, sizes };
             // SAFETY: passed on to the caller. Each job writes only the cells that it owns.
             unsafe {
                 tile.load();
-                (0..sweep.depth).for_each(|step| tile.step(step));
+                (0..stages).for_each(|done| tile.take_stage(done as usize));
                 tile.store(&owned, halos);
             }
         });
@@ -139,10 +140,10 @@ impl SweepTile<'_> {
         }
     }
 
-    /// Advances the places that are still a radius inside the fresh ones.
-    unsafe fn step(&mut self, step: i32) {
+    /// Advances the places that are still a radius inside the fresh ones, after so many stages of the sweep's steps.
+    unsafe fn take_stage(&mut self, done: usize) {
         let (sweep, strides @ [_, planes, rows]) = (self.host.sweep, self.strides());
-        let margins = sweep.spans.map(|span| ((step + 1) * span.radius) as usize);
+        let margins = sweep.spans.map(|span| (done + 1) * span.radius as usize);
         let fresh = |axis: usize| {
             let inside = margins[axis]..self.sizes[axis] - margins[axis];
             let clip = move |x: &Stretch| x.places.start.max(inside.start)..x.places.end.min(inside.end);
@@ -159,7 +160,8 @@ impl SweepTile<'_> {
                     place: row + places.start,
                     len: places.len(),
                     strides,
-                    step: sweep.step + step as u64,
+                    step: sweep.step + (done / self.host.rule.stages) as u64,
+                    stage: done % self.host.rule.stages,
                 };
                 if !(z.free && y.free && x.free) {
                     self.keep(&current, &mut next, u32::MAX, run.place, run.len);

@@ -36,9 +36,30 @@ where
     Ok(())
 }
 
+fn stages_agree<R, const AXES: usize>(ranks: &Ranks, device: &Device, shape: [usize; AXES], rule: R) -> Result<()>
+where
+    R: rule::Rule<AXES, State = [i32; 3]>,
+    Kernels: Compiled<R, AXES>,
+{
+    let (stencil, cells) = (Stencil::new(Kernels, rule), |salt| move |index| noise(salt)(index) as i32);
+    for domain in [Boundary::Fixed, Boundary::Antisymmetric, Boundary::Periodic].map(Domain::new) {
+        let [a, b, c] = [1, 2, 3].map(|salt| Field::from_fn(&Device::cpu(), shape, cells(salt)).unwrap());
+        let mut whole = stencil.start([&a, &b], [&c], &domain)?;
+        let slab = ranks.split(&shape, R::RADIUS * R::STAGES.len(), &domain)?;
+        let [a, b, c] = [1, 2, 3].map(|salt| slab.field(device, cells(salt)).unwrap());
+        let mut shared = stencil.start([&a, &b], [&c], &domain.slab(&slab))?;
+        whole.advance(5).and(shared.advance(1)).and(shared.advance(4))?;
+        for (whole, shared) in whole.arrays().into_iter().zip(shared.arrays()) {
+            let expected = whole.slice(0, slab.rows())?.to_vec::<i32>()?;
+            assert!(slab.own(shared)?.to_vec::<i32>()? == expected, "{shape:?} on {device}, {ranks:?}");
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn a_rule_gives_the_bits_of_one_process() {
-    for count in [2, 3] {
+    for count in 1..=4 {
         let (code, _, said) = on_ranks(count, "a_rule_gives_the_bits_of_one_process", |ranks| {
             let gpu = std::env::var_os("RUSTENCIL_REQUIRE_GPU").map(|_| ranks.gpu()).transpose()?;
             // With so few multiprocessors, a small grid takes the streaming kernels.
@@ -47,6 +68,10 @@ fn a_rule_gives_the_bits_of_one_process() {
                 hash_agrees(ranks, device, [13001], 27)?;
                 hash_agrees(ranks, device, [131, 150], 7)?;
                 hash_agrees(ranks, device, [17, 6, 9], 5)?;
+                stages_agree(ranks, device, [301], ThreeStages { salt: 1 })?;
+                stages_agree(ranks, device, [71, 20], TwoStages { salt: 2 })?;
+                stages_agree(ranks, device, [59, 6, 7], ThreeStages { salt: 3 })?;
+                stages_agree(ranks, device, [13, 5, 6], TwoStages { salt: 4 })?;
             }
             Ok(())
         });

@@ -1,26 +1,21 @@
 //! Users' rules of every kind, on every engine, against plain loops. `RUSTENCIL_REQUIRE_GPU=1` insists on a GPU.
 
+mod common;
+
 use check_rules::*;
 use checks::Kernels;
+use common::{gpu, noise};
 use rustencil::rule::{Rule, State};
 use rustencil::*;
 use rustencil_link as _;
 use std::array::from_fn;
 use std::fmt::Debug;
 
-fn gpu() -> Option<Device> {
-    Device::cuda(0).inspect_err(|cause| assert!(std::env::var_os("RUSTENCIL_REQUIRE_GPU").is_none(), "{cause}")).ok()
-}
-
 /// Each engine, and by how much to stretch a grid so that it takes the streaming kernels.
 fn engines() -> Vec<(Device, usize)> {
     let emulator = Device::emulator_with(Limits { multiprocessors: 1, ..Limits::default() });
     let gpu = gpu().map(|device| (device.gpu().unwrap().multiprocessors as usize, device));
     [(Device::cpu(), 1), (emulator, 1)].into_iter().chain(gpu.map(|(busy, device)| (device, busy))).collect()
-}
-
-fn noise<const AXES: usize>(salt: u32, index: [usize; AXES]) -> u32 {
-    index.iter().fold(salt, |hash, &i| (hash ^ i as u32).wrapping_mul(0x9E37_79B1).rotate_left(13))
 }
 
 /// A grid on the host, which is periodic on its last axis and insulated on the others.
@@ -125,9 +120,11 @@ fn levels_fields_coefficients_position_and_step_on_any_axes() -> Result<()> {
 #[test]
 fn boxes_wide_rules_and_local_ones() -> Result<()> {
     let cube = |_, at: &dyn Fn([i32; 3]) -> u16| at([-1, 1, -1]).wrapping_mul(3).wrapping_add(at([1, 0, 1]));
-    one_field(Cube, ([3, 6, 9], "direct"), |bits| bits as u16, cube)?;
+    one_field(Cube, ([13, 6, 39], "column"), |bits| bits as u16, cube)?;
     one_field(Wide, ([777], "tile"), i64::from, |_, at| at([-20]).wrapping_mul(3).wrapping_sub(at([19])))?;
-    one_field(Wide, ([7, 45], "direct"), i64::from, |_, at| at([-20, -20]).wrapping_mul(3).wrapping_sub(at([19, 0])))?;
+    for grid in [([45, 7], "direct"), ([47, 45], "column")] {
+        one_field(Wide, grid, i64::from, |_, at| at([-20, -20]).wrapping_mul(3).wrapping_sub(at([19, 0])))?;
+    }
     one_field(
         Local,
         ([9, 70], "tile"),

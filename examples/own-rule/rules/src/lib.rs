@@ -3,6 +3,14 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+mod elastic;
+mod fluid;
+mod maxwell;
+
+pub use elastic::Elastic;
+pub use fluid::Channel;
+pub use maxwell::Maxwell;
+
 use rustencil_gpu::rule::*;
 
 parameters! {

@@ -1,7 +1,7 @@
 //! Single cells of a sweep's arrays. Every `offset` is that of a cell which the array holds.
 
 use crate::args::Banks;
-use crate::rule::State;
+use crate::rule::{State, has_field};
 use crate::simt::Global;
 
 impl Banks {
@@ -40,6 +40,34 @@ impl Banks {
             #[inline(always)]
             |field| unsafe { self.cell(bank, field, offset).read_constant() },
         )
+    }
+
+    /// Where a field lies in the middle of a step. Earlier launches have computed those that have a bit in `done`.
+    #[inline(always)]
+    pub(super) fn latest<T: Copy>(&self, done: u32, field: usize) -> Global<T> {
+        let bank = if has_field(done, field) { self.next } else { self.current };
+        Global::<T>::at(bank).advance_once(field as i64 * self.field_stride)
+    }
+
+    /// Loads of one address merge, and those of fields that are not used go.
+    #[inline(always)]
+    pub(super) unsafe fn read_latest<S: State>(&self, done: u32, offset: i64) -> S {
+        S::from_fn(
+            #[inline(always)]
+            // SAFETY: the cell is in bounds, and this launch writes only the fields of a later stage.
+            |field| unsafe { self.latest(done, field).offset(offset).read_once() },
+        )
+    }
+
+    /// Writes those fields of an owned cell that have a bit.
+    #[inline(always)]
+    pub(super) unsafe fn write_fields<S: State>(&self, fields: u32, offset: i64, next: S) {
+        for field in 0..S::FIELDS {
+            if has_field(fields, field) {
+                // SAFETY: the cell is in bounds, and no other thread has it.
+                unsafe { self.latest(fields, field).offset(offset).write(next.field(field)) };
+            }
+        }
     }
 
     /// Zero for a rule of one level.

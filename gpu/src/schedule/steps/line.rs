@@ -9,6 +9,7 @@ use crate::tuning::{LINE_MOST_QUADS, line_depth, line_quads};
 /// Room for a lane's cells, and for a quad of its neighbours' on each side.
 const ROOM: usize = (LINE_MOST_QUADS + 2) * QUAD;
 
+#[inline(always)]
 pub unsafe fn run<R: Rule<1>, const AXES: usize>(_: &Buffers, SweepArgs { sweep, rule }: &SweepArgs<R>) {
     thread::launch_bounds::<WARP, 12>();
     if const { line_depth(Traits::of::<R, 1>()) == 0 } {

@@ -1,13 +1,16 @@
 //! Fused steps far from an image's edges: a warp walks down a strip of 128 columns, a quad to each lane.
 //!
 //! Each step is a stage of a pipeline in registers. A stage takes in a row, and gives the next stage the row that lies
-//! one radius higher. Cells of other lanes come by shuffle, so there is no shared memory and no barrier.
+//! one radius higher. Cells of other lanes come by shuffle, so there is no shared memory.
 
 use super::quads::{Quad, beside};
-use crate::args::{Buffers, QUAD, SweepArgs};
-use crate::rule::{Around, Rule, State, Traits};
+use crate::args::{Buffers, MOST_COEFFICIENTS, QUAD, SweepArgs};
+use crate::rule::{Around, Cell, Rule, State, Traits};
 use crate::simt::{Global, WARP, thread, warp};
-use crate::tuning::{SHEET_MOST_ROWS, SHEET_PREFETCH_ROWS, SHEET_WARPS, sheet_depth};
+use crate::tuning::{
+    FULL_SHEET_PREFETCH_ROWS, SHEET_BLOCK_WARPS, SHEET_MOST_ROWS, SHEET_PREFETCH_ROWS, SHEET_WARPS, sheet_depth,
+    sheet_keeps_coefficients,
+};
 
 /// A lane's quad between those of its two neighbours, of which only the cells within a radius are filled in.
 type Wide<S> = [S; 3 * QUAD];
@@ -47,6 +50,9 @@ struct Passing<S> {
 
 /// Each stage's `2 * RADIUS` rows, oldest first: its inputs, or for a linear rule the sums that are under way.
 type Kept<S> = [Wide<S>; SHEET_MOST_ROWS];
+
+/// For each coefficient array, the rows from the newest back. Those cells that the rule never reads cost nothing.
+type KeptCoefficients<T> = [[Wide<T>; SHEET_MOST_ROWS / 2 + QUAD + 1]; MOST_COEFFICIENTS];
 
 /// # Safety
 /// Every lane of the warp calls this.
@@ -89,7 +95,7 @@ unsafe fn add_to_sums<R: Rule<2>>(
 #[inline]
 unsafe fn apply<R: Rule<2>>(
     SweepArgs { sweep, rule }: &SweepArgs<R>,
-    kept: &mut Kept<R::State>,
+    (kept, coefficients): (&mut Kept<R::State>, &KeptCoefficients<Cell<R, 2>>),
     stage: usize,
     [y, x]: [i32; 2],
     passing: Passing<R::State>,
@@ -112,9 +118,13 @@ unsafe fn apply<R: Rule<2>>(
             #[inline(always)]
             |[_, dy, dx]| window[(R::RADIUS as i32 + dy) as usize][((QUAD + i) as i32 + dx) as usize],
             #[inline(always)]
-            // SAFETY: the quad is at hand, and the array is padded around it.
-            |array, [_, dy, dx]| unsafe {
-                sweep.banks.coefficient_by_quad(array, sweep.offset([0, y + dy, x]), i as i32 + dx)
+            |array, [_, dy, dx]| match const { sheet_keeps_coefficients(Traits::of::<R, 2>()) } {
+                true => {
+                    coefficients[array][(((stage + 1) * R::RADIUS) as i32 - dy) as usize]
+                        [((QUAD + i) as i32 + dx) as usize]
+                }
+                // SAFETY: the quad is at hand, and the array is padded around it.
+                false => unsafe { sweep.banks.coefficient_by_quad(array, sweep.offset([0, y + dy, x]), i as i32 + dx) },
             },
             #[inline(always)]
             // SAFETY: the table is the plan's.
@@ -137,9 +147,17 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
     let (sweep, banks) = (&args.sweep, &args.sweep.banks);
     let (stages, radius) = (const { sheet_depth(Traits::of::<R, 2>(), FULL) }, R::RADIUS as i32);
     let depth = if FULL { stages as i32 } else { sweep.depth };
-    let [_, rows, columns] = sweep.zones[0].owned::<2>(thread::block_idx_x());
+    let [_, rows, mut columns] = sweep.zones[0].owned::<2>(thread::block_idx_x());
     let (halo, margin) = (depth * radius, ((depth * radius) as u32).next_multiple_of(QUAD as u32) as i32);
-    let x = (columns.start - margin + (warp::lane_id() * QUAD as u32) as i32).min(columns.end + margin - QUAD as i32);
+    if !FULL {
+        let width = WARP as i32 * QUAD as i32 - 2 * margin;
+        let start = columns.start + (thread::thread_idx_x() / WARP) as i32 * width;
+        columns = start..columns.end.min(start + width);
+    }
+    // The first and the last quad that the warp loads. A warp with no columns has only the last.
+    let last = columns.end + margin - QUAD as i32;
+    let strip = [last.min(columns.start - margin), last];
+    let x = last.min(strip[0] + (warp::lane_id() * QUAD as u32) as i32);
     let (top, bottom) = (rows.start - halo, rows.end + halo - 1);
     let at = |y: i32| sweep.offset([0, y, x]);
 
@@ -147,6 +165,8 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
     let turns = if FULL && (R::RADIUS == 1 || R::BY_ROWS) { 2 } else { 1 };
     let zeros = [R::State::zero(); QUAD];
     let (mut kept, mut ahead, mut y) = ([alone(zeros); SHEET_MOST_ROWS], [zeros; 2], top);
+    let (mut coefficients, mut previous): (KeptCoefficients<Cell<R, 2>>, _) = ([[[State::zero(); _]; _]; _], zeros);
+    let keeps_coefficients = const { sheet_keeps_coefficients(Traits::of::<R, 2>()) };
     // The mask: four bytes of the row that came last, and four bits for each row from that one back.
     let (mut mask_bytes, mut held) = (0u32, 0u32);
     const { assert!(sheet_depth(Traits::of::<R, 2>(), false) * R::RADIUS * QUAD <= 32) };
@@ -160,15 +180,30 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
             for turn in 0..turns {
                 let mut passing = Passing { row: ahead[turn], before: zeros, previous: zeros };
                 ahead[turn] = banks.read_quad(banks.current, at(bottom.min(y + turns as i32)));
-                let early = at(bottom.min(y + SHEET_PREFETCH_ROWS));
+                let distance = if FULL { FULL_SHEET_PREFETCH_ROWS } else { SHEET_PREFETCH_ROWS };
+                let early = at(bottom.min(y + distance));
                 banks.prefetch::<R::State>(banks.current, early);
-                banks.prefetch_others::<R::State>(
-                    R::LEVELS,
-                    R::COEFFICIENTS,
-                    at(bottom.min(y + SHEET_PREFETCH_ROWS / 2 - radius).max(top)),
-                );
+                banks.prefetch_others::<R::State>(R::LEVELS, 0, at(bottom.min(y + distance - radius).max(top)));
+                let lag = if keeps_coefficients { 0 } else { radius };
+                banks.prefetch_others::<R::State>(1, R::COEFFICIENTS, at(bottom.min(y + distance - lag).max(top)));
+                if !FULL {
+                    // Warps side by side share cache lines, and would fetch them twice if they drifted apart.
+                    thread::sync_threads();
+                }
                 if R::LEVELS == 2 {
-                    passing.previous = banks.read_quad(banks.previous, at(top.max(y - radius)));
+                    passing.previous = previous;
+                    previous = banks.read_quad(banks.previous, at(top.max(y + 1 - radius).min(bottom)));
+                }
+                for array in 0..if keeps_coefficients { R::COEFFICIENTS } else { 0 } {
+                    for age in (0..(stages + 1) * R::RADIUS).rev() {
+                        coefficients[array][age + 1] = coefficients[array][age];
+                    }
+                    for i in QUAD - R::RADIUS..2 * QUAD + R::RADIUS {
+                        // Only stale results depend on the cells beyond the strip.
+                        let quad = (x + (i / QUAD * QUAD) as i32 - QUAD as i32).min(strip[1]).max(strip[0]);
+                        let offset = sweep.offset([0, y.min(bottom), if i / QUAD == 1 { x } else { quad }]);
+                        coefficients[array][0][i] = banks.coefficient_by_quad(array, offset, (i % QUAD) as i32);
+                    }
                 }
                 if MASKED {
                     // Each byte is 0 or 1, and this gathers the four.
@@ -183,7 +218,13 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
                     if R::BY_ROWS {
                         passing.row = add_to_sums(&args.rule, &mut kept, stage, passing.row);
                     } else {
-                        passing = apply(args, &mut kept, stage, [top.max(y - (stage as i32 + 1) * radius), x], passing);
+                        passing = apply(
+                            args,
+                            (&mut kept, &coefficients),
+                            stage,
+                            [top.max(y - (stage as i32 + 1) * radius), x],
+                            passing,
+                        );
                         for i in 0..if MASKED { QUAD } else { 0 } {
                             let is_held = held >> (((stage + 1) * R::RADIUS - 1) * QUAD + i) & 1;
                             passing.row[i] = passing.row[i].with_fields_of(passing.before[i], is_held.wrapping_neg());
@@ -200,6 +241,7 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
 }
 
 /// A sweep of exactly `sheet_depth` steps.
+#[inline(always)]
 pub unsafe fn full<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
     thread::launch_bounds::<WARP, SHEET_WARPS>();
     // SAFETY: passed on to the caller.
@@ -207,8 +249,9 @@ pub unsafe fn full<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<
 }
 
 /// A sweep of any number of steps up to that.
+#[inline(always)]
 pub unsafe fn run<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
-    thread::launch_bounds::<WARP, SHEET_WARPS>();
+    thread::launch_bounds::<{ WARP * SHEET_BLOCK_WARPS }, { SHEET_WARPS / SHEET_BLOCK_WARPS }>();
     // SAFETY: passed on to the caller.
     unsafe {
         if !R::BY_ROWS && args.sweep.banks.masked {

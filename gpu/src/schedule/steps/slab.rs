@@ -6,7 +6,7 @@
 use super::seat::{MOST_SEEN, Seat};
 use crate::args::{Banks, Buffers, MOST_COEFFICIENTS, Sweep, SweepArgs};
 use crate::rule::{Around, Cell, Rule, State, Traits};
-use crate::simt::{Shared, thread};
+use crate::simt::{Global, Shared, thread};
 use crate::tuning::{
     SLAB_COLUMNS, SLAB_MOST_PLANES, SLAB_PATCH, SLAB_PREFETCH_PLANES, slab_copies, slab_depth, slab_rows, slab_threads,
 };
@@ -46,6 +46,8 @@ struct Inputs<S: State> {
     index: i32,
     /// Which copy of the shared planes is in use.
     copy: u32,
+    /// A bit for each of the thread's cells that is not held.
+    free: u32,
     /// The thread's cells, from one radius before that plane to one after.
     window: [Patch<S>; SLAB_MOST_PLANES + 1],
     previous: Patch<S>,
@@ -62,12 +64,12 @@ unsafe fn apply<R: Rule<3>>(
     stage: usize,
     inputs: &Inputs<R::State>,
 ) -> Patch<R::State> {
-    let (SweepArgs { sweep, rule }, Inputs { index, copy, window, previous, given }) = (args, inputs);
+    let (SweepArgs { sweep, rule }, Inputs { index, copy, free, window, previous, given }) = (args, inputs);
     let (radius, centre) = (R::RADIUS as i32, window[R::RADIUS]);
     // SAFETY: a seat's places lie in the tile, a radius from its sides, and its offsets in the plane.
     unsafe {
         let shared = |place: u32| R::State::from_fn(|field| tile::<R>(*copy, stage, field, place).read());
-        let (mut column, mut free, mut next) = ([R::State::zero(); MOST_SEEN], seat.free, centre);
+        let (mut column, mut next) = ([R::State::zero(); MOST_SEEN], centre);
         for i in 0..SLAB_PATCH + 2 * R::RADIUS {
             column[i] = match i.checked_sub(R::RADIUS).filter(|&own| own < SLAB_PATCH) {
                 Some(own) => centre[own],
@@ -78,11 +80,6 @@ unsafe fn apply<R: Rule<3>>(
             for (i, away) in thread::opaque(seat.images).to_le_bytes().into_iter().enumerate() {
                 column[i + R::RADIUS] =
                     shared(seat.seen[i + R::RADIUS].wrapping_add_signed(i32::from(away as i8) * SLAB_COLUMNS));
-            }
-        }
-        if sweep.banks.masked {
-            for i in 0..SLAB_PATCH {
-                free &= !(u32::from(at::<R>(sweep, *index, seat.offsets[i]).is_masked(0)) << i);
             }
         }
         for i in 0..SLAB_PATCH {
@@ -110,6 +107,7 @@ unsafe fn apply<R: Rule<3>>(
     }
 }
 
+#[inline(always)]
 pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
     thread::launch_bounds_of::<Size<R>>();
     if const { slab_depth(Traits::of::<R, 3>()) == 0 } {
@@ -135,6 +133,8 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
     // and barriers part those writes from the reads.
     unsafe {
         let mut kept = [zeros; SLAB_MOST_PLANES];
+        // The mask's bits for the thread's cells, in each plane from the newest back.
+        let mut masked = 0u32;
         for z in first..owned[0].end + delay {
             for i in (1..IN_HAND).rev() {
                 indices[i] = indices[i - 1];
@@ -157,6 +157,14 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
                     for array in 0..R::COEFFICIENTS {
                         given[array][i] = cell.read(cell.coefficients[array], 0);
                     }
+                }
+            }
+            masked <<= SLAB_PATCH;
+            if sweep.banks.masked {
+                Global::<u8>::at(early.mask).prefetch();
+                for i in 0..SLAB_PATCH {
+                    masked |=
+                        u32::from(at::<R>(sweep, indices[SLAB_PREFETCH_PLANES], seat.offsets[i]).is_masked(0)) << i;
                 }
             }
 
@@ -183,7 +191,8 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
                     kept[stage * planes] = if wanted == 0 { centre } else { kept[stage * planes] };
                     plane = if wanted == span.len - 1 { centre } else { plane };
                 }
-                let mut inputs = Inputs { index, copy, window: [plane; _], previous, given };
+                let free = seat.free & !(masked >> ((stage + 1) * R::RADIUS * SLAB_PATCH));
+                let mut inputs = Inputs { index, copy, free, window: [plane; _], previous, given };
                 for age in (0..planes).rev() {
                     inputs.window[age] = kept[stage * planes + age];
                     kept[stage * planes + age] = inputs.window[age + 1];

@@ -26,8 +26,12 @@ struct Charge<S> {
     previous: S,
 }
 
+#[inline(always)]
 pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
     thread::launch_bounds::<TILE_THREADS, 1>();
+    if R::STAGES.len() > 1 {
+        return;
+    }
     let SweepArgs { sweep, rule } = args;
     let (banks, block, radius) = (&sweep.banks, thread::block_idx_x(), R::RADIUS as i32);
     // SAFETY: these are the kernel's arguments.

@@ -105,6 +105,11 @@ pub fn prefetch(address: u64) {
     check_global(address, 1, 1, false);
 }
 
+pub fn prefetch_if_used(address: u64, word: u32) -> u32 {
+    prefetch(address);
+    word
+}
+
 pub fn print(text: core::fmt::Arguments) {
     let line = with_block(|block| std::format!("[block {:?}, thread {}] {text}", block.index, block.thread));
     std::eprintln!("{line}");

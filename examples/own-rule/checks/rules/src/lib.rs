@@ -3,6 +3,7 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+use core::ops::Range;
 use rustencil_gpu::rule::*;
 
 parameters! {
@@ -20,6 +21,12 @@ parameters! {
     pub struct Functions;
     /// Panics where a cell is 0.
     pub struct Divide;
+    /// Two stages, which a GPU takes in one pass. The last field is scratch.
+    pub struct TwoStages { pub salt: i32 }
+    /// Three stages of radius 2, which take a pass each. The last field is scratch.
+    pub struct ThreeStages { pub salt: i32 }
+    /// A filter that tells every cell of its box from every other.
+    pub struct Skewed;
 }
 
 pub fn mix(hash: u32, value: u32) -> u32 {
@@ -128,5 +135,77 @@ impl Rule<2> for Divide {
 
     fn next(&self, cell: &impl Neighbourhood<Self, 2>) -> u32 {
         1 + 1000 / at!(cell, -1, 0)
+    }
+}
+
+/// What a stage of the two rules below makes of each field. `cell` and `coefficient` take an axis and a distance along it.
+#[inline(always)]
+pub fn staged<const AXES: usize>(
+    [salt, radius]: [i32; 2],
+    (step, position): (u64, [i32; AXES]),
+    cell: impl Fn(usize, i32) -> [i32; 3],
+    coefficient: impl Fn(usize, i32) -> i32,
+) -> [i32; 3] {
+    let ([a, b, c], mut hash) = (cell(0, 0), mix(salt as u32, step as u32));
+    for (axis, &index) in position.iter().enumerate() {
+        let (low, high) = (cell(axis, -radius), cell(axis, 1));
+        for value in [low[0], low[1], low[2], high[0], high[1], high[2], index, coefficient(axis, radius)] {
+            hash = mix(hash, value as u32);
+        }
+    }
+    [mix(hash, a as u32) as i32, mix(b as u32, hash) as i32, hash as i32 ^ c]
+}
+
+macro_rules! staged_rule {
+    ($rule:ident, $radius:literal, $stages:expr) => {
+        impl<const AXES: usize> Rule<AXES> for $rule {
+            type State = [i32; 3];
+            const RADIUS: usize = $radius;
+            const FOOTPRINT: Footprint = Footprint::Star;
+            const COEFFICIENTS: usize = 1;
+            const STAGES: &[Range<usize>] = &$stages;
+            const SCRATCH: usize = 1;
+
+            fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> [i32; 3] {
+                let coefficient = |axis: usize, distance: i32| {
+                    let mut offset = [0; AXES];
+                    offset[axis] = distance;
+                    cell.coefficient(0, offset)
+                };
+                let numbers = [self.salt.wrapping_add(cell.stage() as i32), $radius];
+                staged(
+                    numbers,
+                    (cell.step(), cell.position()),
+                    |axis, distance| cell.along(axis, distance),
+                    coefficient,
+                )
+            }
+        }
+    };
+}
+staged_rule!(TwoStages, 1, [1..3, 0..1]);
+staged_rule!(ThreeStages, 2, [0..1, 2..3, 1..2]);
+
+/// The weight of a cell of [`Skewed`], which is exact in f32.
+#[inline(always)]
+pub fn skewed_weight<const AXES: usize>(offset: [i32; AXES]) -> f32 {
+    offset.iter().fold(0, |number, distance| 3 * number + distance + 1) as f32 + 1.0
+}
+
+impl<const AXES: usize> Rule<AXES> for Skewed {
+    type State = f32;
+    const RADIUS: usize = 1;
+    const FOOTPRINT: Footprint = Footprint::Box;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> f32 {
+        let mut sum = 0.0;
+        for number in 0..const { 3i32.pow(AXES as u32) } {
+            let (mut offset, mut rest) = ([0; AXES], number);
+            for distance in &mut offset {
+                (*distance, rest) = (rest % 3 - 1, rest / 3);
+            }
+            sum += skewed_weight(offset) * cell.get(offset);
+        }
+        sum
     }
 }

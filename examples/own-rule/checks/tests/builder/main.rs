@@ -93,3 +93,37 @@ fn without_rust_src_it_says_how_to_get_it() {
     let (succeeded, log) = project.cargo("check", &[("RUSTENCIL_RUSTC", &rustc)]);
     assert!(!succeeded && log.contains("rustup component add rust-src"), "{log}");
 }
+
+#[test]
+fn it_says_which_schedule_a_rule_gets_and_why() {
+    let project = Project::new(8);
+    project.rules(r#"Rules::new("my-rules").rule("Mine", 3).explain()"#);
+    let rule = RULE.replace("2>", "3>").replace("BODY", "at!(cell, 0, 1, 0)");
+    let staged = rule
+        .replace("f32", "[f32; 2]")
+        .replace("= 1;", "= 2; const STAGES: &[core::ops::Range<usize>] = &[0..1, 1..2];");
+    for (rule, words) in [
+        (rule.clone(), "gets the schedule `slab`: 3 steps in each pass over memory"),
+        (
+            rule.replace("Star", "Box"),
+            "`column`: one pass over memory for each step. On three axes, only the steps of a star",
+        ),
+        (staged.clone(), "`column`: a pass over memory for each of its 2 stages"),
+        (
+            rule.replace("at!(cell, 0, 1, 0)", "cell.along(0, cell.step() as i32)"),
+            "can panic, so it gets a slow schedule, `direct`",
+        ),
+    ] {
+        project.write("rules/src/lib.rs", &rule);
+        let warnings = project.warnings();
+        assert!(warnings.iter().any(|warning| warning.contains(words)), "{warnings:?}");
+    }
+    for (stages, words) in [
+        ("0..2, 1..2", "in two of the STAGES"),
+        ("1..2", "in none of the STAGES"),
+        ("0..1, 1..3", "a range of the rule's"),
+    ] {
+        project.write("rules/src/lib.rs", &staged.replace("0..1, 1..2", stages));
+        project.fails_with(&[words]);
+    }
+}

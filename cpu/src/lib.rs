@@ -81,6 +81,8 @@ pub use rustencil_gpu as __gpu;
 pub use rustencil_gpu::{DType, Element, Lanes, Mode, Vector};
 pub use rustencil_gpu::{entry::Compiled, rule};
 pub use scalar::Scalar;
-pub use steps::{Boundary, Domain, End, Field, Fields, Heat, Poisson, Solution, Stencil, Stepper, Wave};
+pub use steps::{
+    Boundary, Domain, End, Field, Fields, Heat, Poisson, Solution, Stencil, Stepper, Wave, WithoutScratch,
+};
 pub use summary::Summary;
 pub use tiles::Tiles;

@@ -121,8 +121,9 @@ impl<'a, T, const AXES: usize> From<&'a mut Field<T, AXES>> for ViewMut<'a> {
     }
 }
 
-/// The fields of a rule whose cells hold `S`: a `&Field` for a number, and an array of them for an array. That array
-/// leaves out the scratch fields.
+/// The fields of a rule whose cells hold `S`: a `&Field` for a number, and an array of them for an array.
+///
+/// A rule that has scratch fields takes [`WithoutScratch`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` are not the fields of a rule on {AXES} axes whose cells hold `{S}`",
     note = "pass `&field` for a number, or `[&first, &second]` for an array, each a `Field` of the rule's type and axes"
@@ -160,7 +161,7 @@ impl<T, const AXES: usize> Fields<T, AXES> for &Field<T, AXES> {
     }
 }
 
-impl<T, const AXES: usize, const N: usize, const ALL: usize> Fields<[T; ALL], AXES> for [&Field<T, AXES>; N] {
+impl<T, const AXES: usize, const N: usize> Fields<[T; N], AXES> for [&Field<T, AXES>; N] {
     type Output = [Field<T, AXES>; N];
     const COUNT: usize = N;
 
@@ -170,5 +171,25 @@ impl<T, const AXES: usize, const N: usize, const ALL: usize> Fields<[T; ALL], AX
 
     fn gather(mut arrays: Vec<Array>) -> Self::Output {
         std::array::from_fn(|_| Field(arrays.remove(0), PhantomData))
+    }
+}
+
+/// The fields of a rule that has [scratch fields](crate::rule::Rule::SCRATCH), which are left out:
+/// `WithoutScratch([&u, &v])`.
+#[derive(Clone, Copy, Debug)]
+pub struct WithoutScratch<'a, T, const AXES: usize, const N: usize>(pub [&'a Field<T, AXES>; N]);
+
+impl<T, const AXES: usize, const N: usize> sealed::Sealed for WithoutScratch<'_, T, AXES, N> {}
+
+impl<T, const AXES: usize, const N: usize, const ALL: usize> Fields<[T; ALL], AXES> for WithoutScratch<'_, T, AXES, N> {
+    type Output = [Field<T, AXES>; N];
+    const COUNT: usize = N;
+
+    fn views(&self) -> Vec<View<'_>> {
+        self.0.views()
+    }
+
+    fn gather(arrays: Vec<Array>) -> Self::Output {
+        <[&Field<T, AXES>; N]>::gather(arrays)
     }
 }

@@ -27,7 +27,7 @@ mod walls;
 mod wave;
 
 pub use domain::{Boundary, Domain, End};
-pub use field::{Field, Fields};
+pub use field::{Field, Fields, WithoutScratch};
 pub use heat::Heat;
 #[cfg(feature = "files")]
 pub(crate) use mesh::check_cell;

@@ -49,10 +49,9 @@ macro_rules! include_rules {
 ///
 /// The rule types the call. Too few fields do not compile:
 ///
-/// ```compile_fail,E0080
+/// ```compile_fail,E0277
 /// # use rustencil::{__gpu::physics::GrayScott, *};
-/// fn run(stencil: Stencil<GrayScott, 2>, u: Field<f32, 2>) { stencil.start([&u], [], &Domain::default()); }
-/// # std::hint::black_box(run as fn(_, _));
+/// fn run(stencil: Stencil<GrayScott, 2>, u: Field<f32, 2>) { stencil.start(&u, [], &Domain::default()); }
 /// ```
 ///
 /// Nor do fields of another type, or on other axes:
@@ -88,7 +87,7 @@ impl<R: Rule<AXES>, const AXES: usize> Stencil<R, AXES> {
 
     /// A stepper that starts from a copy of `fields`. For a rule of two levels, they are also the level before.
     ///
-    /// Scratch fields are left out. The rule's coefficient arrays, `[]` if it has none, are copied too, and have the fields' shape.
+    /// The rule's coefficient arrays, `[]` if it has none, are copied too, and have the fields' shape.
     pub fn start<const COEFFICIENTS: usize>(
         &self,
         fields: impl Fields<R::State, AXES>,
@@ -139,7 +138,7 @@ fn check_count<R: Rule<AXES>, const AXES: usize, F: Fields<R::State, AXES>>(_: &
     const {
         assert!(
             F::COUNT + R::SCRATCH == R::State::FIELDS,
-            "pass as many fields as the rule has, without its scratch fields"
+            "pass the fields that are not scratch, as in `WithoutScratch([&u, &v])`"
         )
     };
 }

@@ -6,6 +6,7 @@ use super::sweeper::{Share, Sweeper};
 use crate::error::{ensure, invalid};
 use crate::{Arithmetic, Array, Error, Operand, Result, Summary, View, ViewMut};
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// The summary of some cells, unless they have reached NaN or infinity by this step.
 pub(super) fn finite(cells: View, step: u64) -> Result<Summary> {
@@ -299,6 +300,10 @@ impl Stepper {
         self.sweeper.kernels()
     }
 }
+
+// Only the plans of a filter that takes its steps keep these from being automatic, and a run never changes those.
+impl UnwindSafe for Stepper {}
+impl RefUnwindSafe for Stepper {}
 
 impl fmt::Debug for Stepper {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -44,10 +44,10 @@ where
     let (stencil, cells) = (Stencil::new(Kernels, rule), |salt| move |index| noise(salt)(index) as i32);
     for domain in [Boundary::Fixed, Boundary::Antisymmetric, Boundary::Periodic].map(Domain::new) {
         let [a, b, c] = [1, 2, 3].map(|salt| Field::from_fn(&Device::cpu(), shape, cells(salt)).unwrap());
-        let mut whole = stencil.start([&a, &b], [&c], &domain)?;
+        let mut whole = stencil.start(WithoutScratch([&a, &b]), [&c], &domain)?;
         let slab = ranks.split(&shape, R::RADIUS * R::STAGES.len(), &domain)?;
         let [a, b, c] = [1, 2, 3].map(|salt| slab.field(device, cells(salt)).unwrap());
-        let mut shared = stencil.start([&a, &b], [&c], &domain.slab(&slab))?;
+        let mut shared = stencil.start(WithoutScratch([&a, &b]), [&c], &domain.slab(&slab))?;
         whole.advance(5).and(shared.advance(1)).and(shared.advance(4))?;
         for (whole, shared) in whole.arrays().into_iter().zip(shared.arrays()) {
             let expected = whole.slice(0, slab.rows())?.to_vec::<i32>()?;

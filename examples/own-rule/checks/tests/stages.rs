@@ -104,10 +104,11 @@ impl<const AXES: usize> Setting<AXES> {
                 }
             }
         }
-        let mut stepper = Stencil::new(Kernels, rule(10)).start([&u, &v], [&maps[0]], &domain)?;
+        let mut stepper = Stencil::new(Kernels, rule(10)).start(WithoutScratch([&u, &v]), [&maps[0]], &domain)?;
         stepper.advance(2)?;
         let [stored_u, stored_v] = [0, 1].map(|field| Field::try_from(stepper.arrays()[field]));
-        stepper = Stencil::new(Kernels, rule(10)).start([&stored_u?, &stored_v?], [&maps[0]], &domain)?;
+        stepper =
+            Stencil::new(Kernels, rule(10)).start(WithoutScratch([&stored_u?, &stored_v?]), [&maps[0]], &domain)?;
         stepper.set_step(2)?;
         stepper.advance(1)?;
         stepper.set_rule(&Stencil::new(Kernels, rule(20)))?;
@@ -170,8 +171,9 @@ fn a_part_needs_a_halo_for_every_stage() -> Result<()> {
     let cells = Field::from_fn(&Device::cpu(), [15], |_| 0)?;
     let owned = 25..30;
     let domain = Domain::default().part(Part::new(&[100], &[20], &[owned]));
-    let refusal =
-        Stencil::new(Kernels, ThreeStages { salt: 0 }).start([&cells, &cells], [&cells], &domain).unwrap_err();
+    let refusal = Stencil::new(Kernels, ThreeStages { salt: 0 })
+        .start(WithoutScratch([&cells, &cells]), [&cells], &domain)
+        .unwrap_err();
     assert_eq!(refusal.to_string(), "on axis 0, the piece has a halo of 5 cells, and a step needs 6");
     Ok(())
 }

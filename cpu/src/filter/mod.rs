@@ -187,8 +187,7 @@ impl Filter {
     /// Whether it always makes whole numbers of whole numbers.
     pub(crate) fn is_exact(&self) -> bool {
         let (Kind::Window(_, window) | Kind::Morphology(_, window)) = &self.kind else {
-            return matches!(self.kind, Kind::Threshold(_))
-                || matches!(&self.kind, Kind::Rule(rule) if !rule.traits.dtype.is_float());
+            return matches!(self.kind, Kind::Threshold(_));
         };
         let shrinks =
             self.align == Align::Trailing || self.mode.as_ref().is_some_and(|modes| modes.0.contains(&Mode::Shrink));

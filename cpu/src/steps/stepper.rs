@@ -66,8 +66,9 @@ impl Stepper {
         self.sweeper.mesh.view(self.sweeper.level(0), 0)
     }
 
-    /// The current values of every field but a rule's scratch fields, and for a wave then the values one step earlier. With [`Self::step`], they are
-    /// all that changes as it runs, but for a wave's [traces](Self::traces) and what its matched layers remember.
+    /// The current values of every field but a rule's scratch fields, and for a wave then the values one step earlier.
+    /// With [`Self::step`], they are all that changes as it runs, but for a wave's [traces](Self::traces) and what its
+    /// matched layers remember.
     pub fn arrays(&self) -> Vec<View<'_>> {
         let (traits, mesh) = (self.sweeper.traits(), &self.sweeper.mesh);
         let level = |level| (0..traits.kept_fields()).map(move |field| mesh.view(self.sweeper.level(level), field));

@@ -230,6 +230,7 @@ impl CellWork {
         let bits = |number: Option<Scalar>| number.map(|number| operand_bits(number, dtype)).transpose();
         let parameter = bits(self.limit)?.unwrap_or(with_dtype!(dtype, T => Bits::new(T::HIGHEST)));
         Ok(Job::Cells(CellJob {
+            next: None,
             operation: self.operation,
             sources: [source_for(left.dtype, self.marks[0]), source_for(right.dtype, self.marks[1])],
             sink: Sink { parameter, ..sink_for(dtype, self.nodata)? },

@@ -51,11 +51,13 @@ mod layout;
 #[doc(hidden)]
 pub mod lessons;
 mod peaks;
+mod place;
 mod plan;
 mod prepared;
 mod ranks;
 #[doc(hidden)]
 pub mod reference;
+mod report;
 mod scalar;
 mod steps;
 mod summary;
@@ -74,8 +76,9 @@ pub use filter::{Align, Filter, Nan, Part, PerAxis, Weights, Window};
 pub use peaks::Peaks;
 #[doc(hidden)]
 pub use plan::Limits;
-pub use prepared::{Plan, Report};
+pub use prepared::Plan;
 pub use ranks::{Ranks, Slab};
+pub use report::Report;
 #[doc(hidden)]
 pub use rustencil_gpu as __gpu;
 pub use rustencil_gpu::{DType, Element, Lanes, Mode, Vector};

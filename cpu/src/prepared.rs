@@ -3,28 +3,12 @@
 use crate::array::{Layout, Rows};
 use crate::engine::{Loaded, Memory, threads};
 use crate::error::ensure;
+use crate::place::{Base, Place};
 use crate::plan::{Job, Program};
-use crate::{Device, Error, PlannedKernel, Result, View, ViewMut};
+use crate::{Device, Error, PlannedKernel, Report, Result, View, ViewMut};
 use rustencil_gpu::args::{LOSS_SLOT_WORDS, LOSS_SLOTS};
 use std::fmt;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-/// What did not fit an integer output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// Values that were saturated to the end of their type's range.
-    pub clipped: u64,
-    /// Values that wrapped around in element-wise arithmetic.
-    pub wrapped: u64,
-}
-
-impl Report {
-    pub(crate) fn and(self, other: Self) -> Self {
-        Self { clipped: self.clipped + other.clipped, wrapped: self.wrapped + other.wrapped }
-    }
-}
 
 /// An operation that is ready to run any number of times, on any arrays with the layouts that it was prepared for.
 ///
@@ -74,38 +58,9 @@ impl Link {
     }
 }
 
-/// One of the arrays that a run is given.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Base {
-    Input(usize),
-    Output,
-    Workspace,
-}
-
-/// Some cells of one of those, before its address is known.
-#[derive(Clone, Copy)]
-pub(crate) struct Place {
-    pub base: Base,
-    pub layout: Layout,
-    pub offset_bytes: isize,
-}
-
-impl Place {
-    pub fn within(self, region: &[Range<usize>]) -> Result<Self> {
-        let (layout, first) = self.layout.within(region)?;
-        Ok(Self {
-            layout,
-            offset_bytes: self.offset_bytes.saturating_add(first * layout.dtype.bytes() as isize),
-            ..self
-        })
-    }
-}
-
 const LOSS_WORDS: usize = LOSS_SLOTS * LOSS_SLOT_WORDS;
 /// The widest access of a kernel.
 const WORKSPACE_ALIGNMENT: u64 = 16;
-/// An array in the workspace starts on a cache line.
-pub(crate) const ARRAY_ALIGNMENT: usize = 128;
 
 impl Plan {
     /// It has no workspace yet.
@@ -115,7 +70,7 @@ impl Plan {
     }
 
     fn of_layouts(job: Job, inputs: Vec<Layout>, output: Layout, device: &Device) -> Result<Self> {
-        let (engine, element_wise) = (device.engine(), matches!(job, Job::Cells(_)));
+        let (engine, element_wise) = (device.engine(), matches!(&job, Job::Cells(job) if job.next.is_none()));
         let work = match engine.limits() {
             None => Work::Threads(Box::new(job), Default::default()),
             Some(limits) => {
@@ -304,8 +259,8 @@ impl Plan {
                     };
                     let rest = (workspace + *array_bytes as u64, bytes - array_bytes);
                     links.iter().try_for_each(|link| {
-                        // A job has one input or two.
-                        let inputs = [view(&link.inputs[0]), view(&link.inputs[link.inputs.len() - 1])];
+                        // A job has one to three inputs.
+                        let inputs = [0, 1, 2].map(|index| view(&link.inputs[index.min(link.inputs.len() - 1)]));
                         link.plan.start(&inputs[..link.inputs.len()], view(&link.output), rest)
                     })
                 }

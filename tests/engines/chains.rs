@@ -9,6 +9,7 @@ use rustencil_gpu::{number::Number, with_dtype};
 
 pub const TESTS: &[Test] = tests![
     element_wise_steps_are_right_in_every_type,
+    two_element_wise_steps_in_one_launch_give_the_bits_of_two,
     hypot_neither_overflows_nor_vanishes,
     results_are_fitted_after_the_step,
     a_chain_rounds_once_and_keeps_missing_cells_apart,
@@ -83,6 +84,43 @@ fn expect_length(x: f64, y: f64, got: f64, dtype: DType) {
         _ => (right, 2.25 * (right.next_up() - right)),
     };
     assert!(got == rounded || (got - right).abs() <= bound || (got.is_nan() && right.is_nan()), "{x} {y} {got}");
+}
+
+fn two_element_wise_steps_in_one_launch_give_the_bits_of_two(device: &Device) -> Outcome {
+    let (mut runner, [a, b, c], cpu) = (runner(0, 0), [0, 1, 2].map(Chain::input), Device::cpu());
+    let sum = &a + &b;
+    for (number, &dtype) in DType::ALL.iter().enumerate() {
+        let mut chains = vec![
+            (c.minimum(a.maximum(&b)), 1),
+            ((&a * &b).saturating_sub(&c), 1),
+            (&c - (&a + 3), 1),
+            ((&a - &b).abs().clip(2, 90), 2),
+            // The sum is read twice, so it is stored.
+            (sum.minimum(&c) * &sum, 2),
+        ];
+        if dtype.is_float() {
+            chains.extend([((&a / &b).sqrt(), 1), (&c / a.hypot(&b), 1)]);
+        }
+        // Whole tiles, a partial one, and for every other type a start that is not aligned.
+        let (len, start) = (17_003, number % 2);
+        let cells = [(); 3].map(|()| arrays::data().new_tree(&mut runner).unwrap().current().cells(&[len], dtype));
+        for (index, (chain, launches)) in chains.iter().enumerate() {
+            let run = |device: &Device| -> Outcome<_> {
+                let arrays = cells.iter().map(|cells| cells.upload(device)).collect::<Outcome<Vec<_>>>()?;
+                let inputs =
+                    arrays.iter().map(|array| array.view().slice(0, start..len)).collect::<Result<Vec<_>, _>>()?;
+                let mut output = device.zeros(&[len - start], dtype)?;
+                let mut plan = chain.prepare(&inputs, &output)?;
+                plan.run(&inputs, &mut output)?;
+                Ok((plan.finish()?, plan.kernels().len(), Cells::download(output.view())?))
+            };
+            let ((report, kernels, found), (cpu_report, _, expected)) = (run(device)?, run(&cpu)?);
+            assert!(kernels == *launches || device.to_string() == "cpu", "chain {index} of {dtype} takes {kernels}");
+            assert_eq!(report, cpu_report, "chain {index} of {dtype}");
+            found.expect_same(&expected, &format!("the CPU's, in chain {index}"))?;
+        }
+    }
+    Ok(())
 }
 
 fn hypot_neither_overflows_nor_vanishes(device: &Device) -> Outcome {

@@ -50,6 +50,9 @@ def apply(
     # The cache would take -0.0 for 0.0, unless it is frozen.
     if kind is None or "device" in keywords or (type(cval) is float and not cval and math.copysign(1.0, cval) < 0):
         return apply_to(build, [values], output, keywords, options)
+    # An option on a GPU is read while the arrays are made ready.
+    if not (is_plain := PLAIN.issuperset(map(type, options))):
+        options = tuple([kind.start_reading(own) if type(own) is type(values) else own for own in options])
     source = kind.adopt(values)
     device = kind.device(source)
     if output is None:
@@ -61,8 +64,8 @@ def apply(
     else:
         return apply_to(build, [values], output, keywords, options)
     arguments = [kind.lend(source)], target, kind.lend(target), kind.stream(device)[0]
-    # This comes last. Reading an option from a GPU waits for the stream, which then idles until our launch.
-    if not PLAIN.issuperset(map(type, options)):
+    # This comes last. It may wait for the stream, which then idles until our launch.
+    if not is_plain:
         options = tuple([option if type(option) in PLAIN else frozen(option) for option in options])
     rules = frozen(tuple(rules_of(keywords))) if keywords else ()
     _, _, warnings, direct = cached(build, source.ndim, source.dtype, dtype, rules, *options)

@@ -13,7 +13,7 @@ from ._simulation import Simulation
 from ._steps import Request, Step
 from ._types import TypeCode
 
-__all__ = ["VERSION", "Chain", "Overlap", "Probes", "Stepper", "main", "peaks", "poisson", "synchronize"]
+__all__ = ["MOST_AXES", "VERSION", "Chain", "Overlap", "Probes", "Stepper", "main", "peaks", "poisson", "synchronize"]
 
 VERSION: str
 MOST_AXES: int

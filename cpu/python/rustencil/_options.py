@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._arguments import DefaultMode, Option
-from ._kinds import kind_of
+from ._kinds import Arriving, kind_of
 from ._types import DType
 
 # Values of these types that are equal mean the same. That is untrue of 1, 1.0 and 1 + 0j, and of 0.0 and -0.0.
@@ -62,7 +62,7 @@ def frozen(value: Option) -> Hashable:
     if isinstance(value, str):
         # NumPy would take the name of an enum's member, and not its value.
         return str.__str__(value)
-    array = kind_of(value).to_host(value)
+    array = value.wait() if type(value) is Arriving else kind_of(value).to_host(value)
     if array.dtype.kind in "biufcU":
         return Cells(array.shape, array.dtype, array.tobytes())
     if array.dtype == object:

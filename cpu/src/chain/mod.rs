@@ -6,6 +6,7 @@
 
 mod checked;
 mod composite;
+mod joining;
 pub(crate) mod region;
 mod request;
 mod rounding;

@@ -1,11 +1,13 @@
 //! The calls that check a chain or a filter, make a plan of it, and run that.
 
+use super::joining::joined;
 use super::rounding::{Pending, Value};
 use super::{Chain, CheckedChain, Tasks};
 use crate::array::Layout;
 use crate::error::ensure;
+use crate::place::Base;
 use crate::plan::check_output;
-use crate::prepared::{Base, Link};
+use crate::prepared::Link;
 use crate::{Array, DType, Filter, Plan, Report, Result, View, ViewMut};
 use std::ops::Range;
 
@@ -111,6 +113,10 @@ impl CheckedChain {
         let Tasks { tasks, bytes, .. } = match results {
             Some(results) => Tasks::part(self, &self.region_of(results)?, &locate)?,
             None => Tasks::whole(self, &locate)?,
+        };
+        let tasks = match output.device.engine().limits() {
+            Some(limits) if results.is_none() => joined(self, tasks, limits),
+            _ => tasks,
         };
         let links = tasks.into_iter().map(|task| Link::new(task.job, task.inputs, task.output, output.device));
         Plan::sequence(links.collect::<Result<_>>()?, bytes, inputs, output)

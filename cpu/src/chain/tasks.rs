@@ -4,8 +4,8 @@ use super::CheckedChain;
 use super::checked::Work;
 use super::region::{self, Region, Span};
 use crate::array::Layout;
+use crate::place::{ARRAY_ALIGNMENT, Base, Place};
 use crate::plan::Job;
-use crate::prepared::{ARRAY_ALIGNMENT, Base, Place};
 use crate::{Part, Result};
 use std::ops::Range;
 

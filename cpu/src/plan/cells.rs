@@ -25,7 +25,14 @@ pub(crate) fn merged(mut axes: Vec<CellAxis>) -> Vec<CellAxis> {
 /// A copy from one layout to another.
 pub(super) fn copy(dtype: DType, axes: Vec<CellAxis>, input: Slot, output: Slot, limits: &Limits) -> Result<Launch> {
     let (sources, scalar) = ([source_for(dtype, None); 2], Some(Default::default()));
-    let job = CellJob { operation: Operation::Copy, sources, sink: Sink::plain(dtype), scalar, axes: merged(axes) };
+    let job = CellJob {
+        operation: Operation::Copy,
+        sources,
+        sink: Sink::plain(dtype),
+        scalar,
+        axes: merged(axes),
+        next: None,
+    };
     launch(&job, Slots { input, output, ..Slots::default() }, limits)
 }
 
@@ -52,6 +59,11 @@ pub(super) fn launch(job: &CellJob, slots: Slots, limits: &Limits) -> Result<Lau
     Ok(Launch { slow: Some(reason), ..Launch::new(kernel(&CELLS, job.sink.dtype), limits.general(cells), slots, args) })
 }
 
+/// Whether a job gets the one kernel that takes a next operation.
+pub(crate) fn takes_next_operation(job: &CellJob, limits: &Limits) -> bool {
+    job.axes.iter().all(|axis| axis.len > 0) && rows(job, Slots::default(), limits).is_ok()
+}
+
 fn kernel<A>(family: &Family<A>, dtype: DType) -> Kernel<A> {
     with_dtype!(dtype, T => family.of::<T>()).expect("the family has every type")
 }
@@ -65,7 +77,7 @@ fn rows(job: &CellJob, slots: Slots, limits: &Limits) -> Fit<Launch> {
         (job.sink.dtype, job.sources, job.axes.split_first().ok_or("it has no axes")?);
     require(!(0..2).any(|operand| is_in_another_order(&job.axes, operand)), "an operand is in another order")?;
     require(rows.is_empty() || columns.len >= SHORTEST_LINE, "the rows are too short to fill a block")?;
-    require(job.operation != Operation::Div || dtype.is_float(), "exact division of integers takes 128 bits")?;
+    require(job.has_tuned_operation(), "exact division of integers takes 128 bits")?;
 
     let second_bytes = if job.scalar.is_some() { 0 } else { right.dtype.bytes() };
     let lanes = 16 / dtype.bytes().max(left.dtype.bytes()).max(second_bytes);
@@ -82,6 +94,7 @@ fn rows(job: &CellJob, slots: Slots, limits: &Limits) -> Fit<Launch> {
         rows: padded(rows),
         lens: std::array::from_fn(|axis| Divisor::new(rows.get(axis).map_or(1, |axis| axis.len as u32))),
         tiles: Divisor::new(tiles as u32),
+        next: job.next.map_or(Default::default(), |next| [next.scalar.unwrap_or_default(), next.limit]),
     };
     let settings = Settings {
         input: Some(left.dtype),
@@ -93,6 +106,9 @@ fn rows(job: &CellJob, slots: Slots, limits: &Limits) -> Fit<Launch> {
         output_nodata: Some(job.sink.has_nodata),
         batch_axes: Some(rows.len() as u32),
         operation: Some(job.operation),
+        next_operation: Some(job.next.map_or(Operation::Copy, |next| next.operation)),
+        next_array: Some(job.next.is_some_and(|next| next.scalar.is_none())),
+        next_is_left: Some(job.next.is_some_and(|next| next.is_left)),
         lanes: Some(lanes as u32),
         ..Settings::default().bounded(ROW_THREADS, ROW_BLOCKS)
     };

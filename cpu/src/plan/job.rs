@@ -104,6 +104,37 @@ pub(crate) struct CellJob {
     pub scalar: Option<Bits>,
     /// Fastest first. There is at least one.
     pub axes: Vec<CellAxis>,
+    /// Only a [`Program`](super::Program) can take this.
+    pub next: Option<NextOperation>,
+}
+
+/// An operation on a job's result, in the same type.
+#[derive(Clone, Copy)]
+pub(crate) struct NextOperation {
+    pub operation: Operation,
+    /// The other operand, unless that is the job's last input, which is laid out like the output.
+    pub scalar: Option<Bits>,
+    pub is_left: bool,
+    pub limit: Bits,
+}
+
+impl CellJob {
+    /// One job for this one and the `next`, which takes its result as the operand of this number. All their arrays have
+    /// the same type and layout.
+    pub fn joined(&self, next: &Self, operand: usize) -> Option<Self> {
+        let is_plain = |job: &Self| {
+            let has_marks = job.sink.has_nodata || job.sources.iter().any(|source| source.has_nodata);
+            job.next.is_none() && job.has_tuned_operation() && !has_marks
+        };
+        let (operation, scalar, limit) = (next.operation, next.scalar, next.sink.parameter);
+        let joined =
+            Self { next: Some(NextOperation { operation, scalar, is_left: operand == 1, limit }), ..self.clone() };
+        (is_plain(self) && is_plain(next) && operation != Operation::Copy).then_some(joined)
+    }
+
+    pub(super) fn has_tuned_operation(&self) -> bool {
+        self.operation != Operation::Div || self.sink.dtype.is_float()
+    }
 }
 
 /// An input of this type. A no-data value that the type cannot hold marks no cell.

@@ -13,7 +13,9 @@ type Order<'a> = Option<&'a [usize]>;
 /// An operand whose fastest axis is not the output's is first copied into the output's order.
 pub(super) fn element_wise(job: &CellJob, limits: &Limits) -> Result<Program> {
     let second = if job.scalar.is_some() { Slot::None } else { Slot::Input(1) };
-    let mut slots = Slots { input: Slot::Input(0), second, output: Slot::Output, weights: Slot::None };
+    let last = Slot::Input(1 + usize::from(job.scalar.is_none()));
+    let weights = if job.next.is_some_and(|next| next.scalar.is_none()) { last } else { Slot::None };
+    let mut slots = Slots { input: Slot::Input(0), second, output: Slot::Output, weights };
     let as_given = Program::from(cells::launch(job, slots, limits)?);
     if as_given.is_tuned() {
         return Ok(as_given);

@@ -6,7 +6,7 @@ use rustencil_gpu::args::{MASK_BYTES_TAPS, MASK_VECTOR, MaskBytesArgs, MaskTap, 
 use rustencil_gpu::entry::MASK_BYTES;
 use rustencil_gpu::formula::Any;
 use rustencil_gpu::layout::{Axis, Divisor};
-use rustencil_gpu::tuning::{MASK_SHORTEST_ROW, MASK_THREADS};
+use rustencil_gpu::tuning::{MASK_SHORTEST_ROW, MASK_THREADS, PREFETCH_CACHE_FRACTION};
 
 pub(super) fn launch(cuboids: &Cuboids, limits: &Limits) -> Fit<Launch> {
     let (axes, size) = (cuboids.short.ok_or("an axis is too short or too long")?, cuboids.size());
@@ -37,6 +37,7 @@ pub(super) fn launch(cuboids: &Cuboids, limits: &Limits) -> Fit<Launch> {
         }),
         loadable: [vector - corner.min(0), len - (corner + reach).max(0) - 2 * vector],
         constant: cuboids.source.cval.get::<i32>() as u32,
+        ahead: (limits.cache_bytes / PREFETCH_CACHE_FRACTION) as i32,
         taps: std::array::from_fn(|number| taps.get(number).map(tap).unwrap_or_default()),
     };
     let blocks = (len as u32 + MASK_VECTOR).div_ceil(MASK_VECTOR * MASK_THREADS);

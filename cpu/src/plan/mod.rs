@@ -24,23 +24,26 @@ mod rank_sorted;
 mod rank_wavelet;
 mod ranks;
 mod reduce;
+mod regions;
 mod rule_filter;
 mod run_levels;
 mod runs;
 mod separable;
 mod strip;
 mod sweep;
+mod sweep_launches;
 mod taps;
 
-pub(crate) use cells::merged;
+pub(crate) use cells::{merged, takes_next_operation};
 pub(crate) use formula::{Accumulator, FoldKind, Formula, with_accumulator, with_fold};
 pub(crate) use job::{CellJob, FilterJob, Footprint, Job, Method, Step, check_output, sink_for, source_for};
 pub use program::Limits;
 use program::{Fit, Reason, require};
 pub(crate) use program::{Grid, Launch, Program, Slot, Slots};
 pub(crate) use reduce::{REDUCTION_LANES, reduction};
+pub(crate) use regions::{Region, cells, frame};
 pub(crate) use rule_filter::{FilterRule, OutputRow, Parameters, RuleJob};
-pub(crate) use sweep::{Region, SweepLaunch, SweepPlanner, cell_launch, cells, frame};
+pub(crate) use sweep_launches::{SweepLaunch, SweepPlanner, cell_launch};
 
 use crate::Result;
 

@@ -38,7 +38,13 @@ impl Stepper {
         let sizes = std::array::from_fn(|axis| (axis + axes).checked_sub(3).map_or(1, |axis| shape[axis] as i32));
         let radius = radii.iter().fold(1, |most, &radius| radius.max(most));
         let even = radii.iter().all(|&own| own == radius);
-        let tuned = PaddedWeights::new(&weights, radius).and_then(|padded| padded.erased_rule(&mesh));
+        // The larger rules beat a filter only if they need no padding, and on an image only where steps are fused.
+        let suits = |padded: &PaddedWeights| match (axes, radius, padded.is_box) {
+            (2, 3, _) => even && domain.held.is_none(),
+            (3, _, true) => even,
+            _ => true,
+        };
+        let tuned = PaddedWeights::new(&weights, radius).filter(suits).and_then(|padded| padded.erased_rule(&mesh));
         // A filter has no mirror that flips the sign.
         let is_filtered = tuned.is_none() && !mesh.sides.iter().any(|side| side.2.flips());
         // A part's halo may be too thin for a rule that looks further than the weights do. The general rule rounds alike.
@@ -96,7 +102,10 @@ impl PaddedWeights {
             (2, 1, true) => ErasedRule::new(self.rule::<T, 2, 1, true>()),
             (2, 2, false) => ErasedRule::new(self.rule::<T, 2, 2, false>()),
             (2, 2, true) => ErasedRule::new(self.rule::<T, 2, 2, true>()),
+            (2, 3, false) => ErasedRule::new(self.rule::<T, 2, 3, false>()),
+            (2, 3, true) => ErasedRule::new(self.rule::<T, 2, 3, true>()),
             (3, 1, false) => ErasedRule::new(self.rule::<T, 3, 1, false>()),
+            (3, 1, true) => ErasedRule::new(self.rule::<T, 3, 1, true>()),
             _ => return None,
         }))
     }

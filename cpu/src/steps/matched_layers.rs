@@ -5,9 +5,11 @@ use super::step_under_way::{StepUnderWay, upload_reals};
 use super::{Boundary, End};
 use crate::plan::{Region, cells};
 use crate::{Array, Result};
+use rustencil_gpu::args::QUAD;
 use rustencil_gpu::entry::LAYERS;
 use rustencil_gpu::formula::beside_rules::{LAYER_MEMORIES, LAYER_TAPS, MatchedLayers};
 use std::array::from_fn;
+use std::slice::from_ref;
 
 /// For orders 2 to 8, the weights of the differences over 1, 2... cells in the first derivative.
 const SLOPES: [&[f64]; 4] = [
@@ -26,6 +28,12 @@ const SHIFT: f64 = 1.0 / 56.0;
 /// The fewest cells beside the fixed rim.
 pub(super) const THINNEST: usize = 4;
 
+/// The quads that hold a region's cells.
+fn quads_of([planes, rows, columns]: &Region) -> Region {
+    let (first, end) = (columns.start / QUAD as i32, (columns.end + QUAD as i32 - 1) / QUAD as i32);
+    [planes.clone(), rows.clone(), first..if columns.is_empty() { first } else { end }]
+}
+
 /// The layers at the ends of one axis.
 pub(super) struct Layers {
     axis: usize,
@@ -34,6 +42,7 @@ pub(super) struct Layers {
     whole: [Region; 2],
     owned: [Region; 2],
     profile: Array,
+    /// For the quads of those that are owned.
     memories: Array,
 }
 
@@ -76,24 +85,37 @@ impl Layers {
             [damping, direction * steepness / thickness, 0.5 / (1.0 + half_loss), (1.0 - half_loss) / (1.0 + half_loss)]
         };
         let weights = [padded(SLOPES[radius as usize - 1]), padded(bends)];
-        let profile = Vec::from_iter(weights.into_iter().chain((0..span.len).map(at)).flatten());
-        let memories =
-            mesh.device.zeros(&[LAYER_MEMORIES, owned.iter().map(cells).sum::<u64>() as usize], mesh.dtype)?;
+        let places = 0..(span.len as usize).next_multiple_of(QUAD) as i32;
+        let profile = Vec::from_iter(weights.into_iter().chain(places.map(at)).flatten());
+        let quads: u64 = owned.iter().map(|layer| cells(&quads_of(layer))).sum();
+        let memories = mesh.device.zeros(&[LAYER_MEMORIES, quads as usize * QUAD], mesh.dtype)?;
         Ok(Self { axis, whole, owned, profile: upload_reals(&mesh.device, &profile, mesh.dtype)?, memories })
     }
 
     pub fn complete(&self, step: &StepUnderWay) -> Result<()> {
         let along = 3 - step.mesh.shape.len() + self.axis;
-        let work = MatchedLayers {
+        let (zones, memories) = (self.owned.each_ref().map(quads_of), self.memories.view().address);
+        let [first_zone_quads, _] = zones.each_ref().map(|zone| cells(zone) as i64);
+        let [low, high] = self.owned.each_ref().map(|layer| [layer[2].start, layer[2].end]);
+        let both = MatchedLayers {
             along: from_fn(|axis| (axis == along).into()),
             radius: step.mesh.spans[along].radius,
+            columns: [low, high],
             profile: self.profile.view().address,
-            memories: self.memories.view().address,
-            cells: self.memories.shape()[1] as i64,
-            first_zone_cells: cells(&self.owned[0]) as i64,
+            memories,
+            quads: (self.memories.shape()[1] / QUAD) as i64,
+            first_zone_quads,
         };
-        // SAFETY: the profile has every index at hand, and the memories the cells of both zones.
-        unsafe { step.run((&LAYERS, work), &self.owned, &[(&self.profile, false), (&self.memories, true)]) }
+        let run = |work: MatchedLayers, zones: &[Region]| {
+            // SAFETY: the profile has every index at hand, and the memories the quads of the zones, which share none.
+            unsafe { step.run((&LAYERS, work), zones, &[(&self.profile, false), (&self.memories, true)]) }
+        };
+        if first_zone_quads > 0 && zones[0][along].end <= zones[1][along].start {
+            return run(both, &zones);
+        }
+        let memories = memories + first_zone_quads as u64 * (QUAD * step.mesh.dtype.bytes()) as u64;
+        run(both, from_ref(&zones[0]))?;
+        run(MatchedLayers { columns: [high; 2], memories, ..both }, from_ref(&zones[1]))
     }
 
     /// What the cells remember, as arrays that are boxes of the grid, each with its name and this rank's share.
@@ -108,14 +130,14 @@ impl Layers {
                 Some(slab) => slab.of_other_grid(&shape(whole), row..row + owned[first].len()),
                 None => crate::Slab::whole(&shape(owned)),
             };
-            let own = start..start + cells(owned) as usize;
+            let [planes, rows, quads] = quads_of(owned);
+            let (skipped, len) = (owned[2].start as usize % QUAD * usize::from(!quads.is_empty()), owned[2].len());
+            let stored = [planes, rows, 0..(quads.len() * QUAD) as i32];
+            let own = start..start + cells(&stored) as usize;
             for number in (0..LAYER_MEMORIES).filter(|_| cells(whole) > 0) {
                 let view = self.memories.view().slice(0, number..number + 1)?.slice(1, own.clone())?;
-                arrays.push((
-                    format!("layer{}_{end}_memory{number}", self.axis),
-                    slab.clone(),
-                    view.reshape(&shape(owned))?,
-                ));
+                let view = view.reshape(&shape(&stored))?.slice(2 - first, skipped..skipped + len)?;
+                arrays.push((format!("layer{}_{end}_memory{number}", self.axis), slab.clone(), view));
             }
             start = own.end;
         }

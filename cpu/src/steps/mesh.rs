@@ -187,7 +187,7 @@ impl Mesh {
         ends.into_iter().filter(move |&(_, at_side)| !if periodic { wraps } else { at_side }).map(|(halo, _)| halo)
     }
 
-    /// The gap after a row also pads the start of the next.
+    /// The gap after a row also pads the start of the next. A kernel may read the quad before or after any row.
     fn lay_out(&mut self, padding: usize) -> Result<()> {
         let (axes, columns) = (self.shape.len(), self.spans[2].len as usize);
         let (unit, margin) =
@@ -197,8 +197,8 @@ impl Mesh {
         let layout = Layout::dense(&padded, self.dtype)?;
         let plane = if axes == 3 { padded[1] * padded[2] * self.dtype.bytes() } else { 0 };
         ensure!(plane <= u32::MAX as usize, "a plane of the volume takes {plane} bytes; the limit is 4 GiB");
-        self.first = margin.next_multiple_of(unit);
-        self.array_cells = (self.first + layout.len()).next_multiple_of(LINE_CELLS);
+        self.first = margin.max(QUAD).next_multiple_of(unit);
+        self.array_cells = (self.first + layout.len() + QUAD).next_multiple_of(LINE_CELLS);
         for (span, &stride) in self.spans[3 - axes..].iter_mut().zip(&layout.strides()[..axes - 1]) {
             span.stride = stride as i64;
             self.first += padding * stride as usize;

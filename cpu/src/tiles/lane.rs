@@ -6,7 +6,7 @@ use super::staging::Staging;
 use crate::chain::Task;
 use crate::chain::region::{self, Region};
 use crate::error::invalid;
-use crate::prepared::Place;
+use crate::place::Place;
 use crate::{Array, DType, Error, Plan, Report, Result, View, ViewMut};
 use std::sync::{Mutex, PoisonError};
 

@@ -5,8 +5,8 @@ use crate::array::Layout;
 use crate::chain::region::Region;
 use crate::chain::{Buffer, Task, Tasks};
 use crate::engine::threads;
+use crate::place::{Base, Place};
 use crate::plan::{Job, Program};
-use crate::prepared::{Base, Place};
 use crate::{CheckedChain, Device, PlannedKernel, Result};
 use std::ops::Range;
 

@@ -2,19 +2,17 @@
 
 #![forbid(unsafe_code)]
 
+#[path = "../checks/tests/common/gpu.rs"]
+mod gpu;
 #[path = "../src/models.rs"]
 mod models;
 
+use gpu::gpu;
 use models::Finding;
 use rustencil::{Device, Result, Stepper};
 use rustencil_link as _;
 
 rustencil::include_rules!(Kernels = "example-rules");
-
-/// `RUSTENCIL_REQUIRE_GPU=1` insists on one.
-fn gpu() -> Option<Device> {
-    Device::cuda(0).inspect_err(|cause| assert!(std::env::var_os("RUSTENCIL_REQUIRE_GPU").is_none(), "{cause}")).ok()
-}
 
 fn agrees_with_theory(experiment: fn(&Device) -> Result<Vec<Finding>>, count: usize, tolerance: f64) -> Result<()> {
     for device in [Device::cpu()].into_iter().chain(gpu()) {
@@ -51,7 +49,7 @@ fn the_kernels_give_the_bits_of_the_cpu() -> Result<()> {
     let engines = [(Device::emulator(), [7, 6, 9])].into_iter().chain(gpu().map(|gpu| (gpu, [70, 61, 139])));
     for ((device, shape), start) in engines.flat_map(|engine| starts.map(|start| (engine.clone(), start))) {
         let (mut found, mut expected) = (start(&device, shape)?, start(&Device::cpu(), shape)?);
-        assert!(found.kernels()?.iter().all(|name| name.starts_with("column")), "{:?}", found.kernels());
+        assert!(found.kernels()?.iter().all(|name| name.contains("column")), "{:?}", found.kernels());
         found.advance(4).and(expected.advance(4))?;
         for (field, (found, expected)) in found.arrays().into_iter().zip(expected.arrays()).enumerate() {
             assert!(found.to_vec::<f32>()? == expected.to_vec::<f32>()?, "field {field} on {device}");

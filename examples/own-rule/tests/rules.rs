@@ -2,6 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+#[path = "../checks/tests/common/gpu.rs"]
+mod gpu;
+
 use example_rules::{GrayScott, Heat, Life, PeronaMalik};
 use rustencil::{Boundary, Device, Domain, Field, Result, Stencil};
 use rustencil_link as _;
@@ -9,9 +12,7 @@ use rustencil_link as _;
 rustencil::include_rules!(Kernels = "example-rules");
 
 fn on_every_engine(test: impl Fn(&Device) -> Result<()>) -> Result<()> {
-    let gpu =
-        if std::env::var_os("RUSTENCIL_REQUIRE_GPU").is_some() { Some(Device::cuda(0)?) } else { Device::cuda(0).ok() };
-    [Device::cpu(), Device::emulator()].iter().chain(&gpu).try_for_each(test)
+    [Device::cpu(), Device::emulator()].iter().chain(&gpu::gpu()).try_for_each(test)
 }
 
 #[test]

@@ -126,8 +126,10 @@ impl Compiler {
 
     fn ptx_of(&self, root: &Path, parts: &[&str]) -> Result<String, Error> {
         let flags = parts.iter().copied().map(part_flag);
+        // rustc names its temporary file after this, and the parts share a folder.
+        let identity = format!("-Cmetadata={}", parts.concat());
         // A relative path keeps the checkout's place out of the output.
-        run(self.kernel_command().current_dir(root).args(flags).args([SHIPPED, "src/lib.rs", "-o", "-"]))
+        run(self.kernel_command().current_dir(root).args(flags).args([&identity, SHIPPED, "src/lib.rs", "-o", "-"]))
     }
 
     /// Runs clippy on the crate for the GPU target, with warnings denied.

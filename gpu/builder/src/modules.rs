@@ -36,7 +36,7 @@ fn parse(ptx: &str) -> (String, Vec<Item>) {
             preamble += &format!("{line}\n");
             continue;
         }
-        text += &format!("{}\n", line.trim());
+        text += &format!("{}\n", widened_sign_change(line.trim()).as_deref().unwrap_or(line.trim()));
         in_body = line == "{" || (in_body && line != "}");
         if !in_body && (line == "}" || line.ends_with(';')) {
             let name = name.captures(&text).map_or("", |found| found.get(1).map_or("", |name| name.as_str())).into();
@@ -45,6 +45,15 @@ fn parse(ptx: &str) -> (String, Vec<Item>) {
         }
     }
     (preamble, items)
+}
+
+/// NVIDIA's compiler takes the opposite of -32768 in 16 bits for 32768, where it should wrap. In 32 bits it is right.
+fn widened_sign_change(line: &str) -> Option<String> {
+    let (operation, operands) = line.split_once(".s16").filter(|found| ["neg", "abs"].contains(&found.0))?;
+    let (result, value) = operands.trim().strip_suffix(';')?.split_once(", ")?;
+    Some(format!(
+        "{{ .reg .s32 wide; cvt.s32.s16 wide, {value}; {operation}.s32 wide, wide; cvt.u16.u32 {result}, wide; }}"
+    ))
 }
 
 /// The module in one piece, and each kernel's name and module.
@@ -118,6 +127,15 @@ mod tests {
         assert!(first.starts_with(".version 6.3\n.target sm_75\n.func (.param .b32 r) item_1_("), "{first}");
         assert!(first.contains(")\n.maxntid 64\n{") && first.contains("$L__BB_2:") && !first.contains("pool"));
         assert!(second.contains(".b8 pool[];") && !second.contains(".func"));
+    }
+
+    #[test]
+    fn signs_change_in_32_bits() {
+        let modules =
+            split(&PTX.replace("mov.u32 %r1, pool;", "neg.s16 \t%rs2, %rs1;\n\tabs.s16 \t%rs3, %rs2;")).unwrap();
+        let expected = "{ .reg .s32 wide; cvt.s32.s16 wide, %rs1; neg.s32 wide, wide; cvt.u16.u32 %rs2, wide; }\n\
+            { .reg .s32 wide; cvt.s32.s16 wide, %rs2; abs.s32 wide, wide; cvt.u16.u32 %rs3, wide; }\n";
+        assert!(modules["second"].contains(expected), "{modules:?}");
     }
 
     #[test]

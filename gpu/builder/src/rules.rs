@@ -13,7 +13,8 @@ const HEADER: &str = "#![no_std]\n#![feature(abi_ptx, asm_experimental_arch)]\ne
 /// For 1, 2 and 3 axes: the schedules that only ever run a rule on the cells that it would see step by step...
 const EXACT: [&[&str]; 3] = [&["filter", "direct", "tile"], &["filter", "direct", "tile"], &["filter", "direct"]];
 /// ...and the faster ones, which also run it on stale cells and throw those results away.
-const EAGER: [&[&str]; 3] = [&["column", "line"], &["column", "sheet", "full_sheet"], &["column", "slab"]];
+const EAGER: [&[&str]; 3] =
+    [&["column", "line"], &["column", "sheet", "full_sheet"], &["column", "quad_column", "slab"]];
 
 /// A rule whose deepest kernel has more lines than this is bound by its arithmetic, and would only lose by it.
 const LONGEST_DEEP_KERNEL: usize = 8000;
@@ -79,8 +80,9 @@ impl Rules {
         let mut host = rules.iter().map(|rule| rule.examine(&probes, &probe_kernels)).collect::<Result<String, _>>()?;
         let kernels = modules::split(&package.link(&source(Rule::sweeps))?)?;
         for rule in &rules {
-            let schedules = rule.schedules(&kernels);
-            match Facts::read(rule.comment(&probes, "facts")).choice(&schedules) {
+            let facts = Facts::read(rule.comment(&probes, "facts"));
+            let schedules = rule.schedules(&kernels, &facts);
+            match facts.choice(&schedules) {
                 (words, is_slow) if is_slow || self.explains => {
                     warnings::warn(&format!("the rule {} {words}", rule.path))
                 }
@@ -147,10 +149,17 @@ impl Rule {
     }
 
     /// Those that the rule should use.
-    fn schedules(&self, kernels: &BTreeMap<String, String>) -> Vec<&'static str> {
+    fn schedules(&self, kernels: &BTreeMap<String, String>, facts: &Facts) -> Vec<&'static str> {
         let mut eager = EAGER[self.axes - 1].to_vec();
         let can_panic = eager.iter().any(|schedule| self.ptx(kernels, schedule).contains("trap;"));
-        eager.retain(|&schedule| !can_panic && (schedule != "full_sheet" || is_light(self.ptx(kernels, schedule))));
+        eager.retain(|&schedule| match (schedule, self.ptx(kernels, schedule)) {
+            _ if can_panic => false,
+            ("full_sheet", ptx) => is_light(ptx),
+            ("quad_column", ptx) => {
+                facts.fits_quad_column(ptx.matches("ld.global").count()) && modules::local_bytes(ptx).is_none()
+            }
+            _ => true,
+        });
         [EXACT[self.axes - 1], &eager].concat()
     }
 

@@ -5,6 +5,8 @@ pub(crate) struct Facts {
     /// The most steps in one pass, without and with `full_sheet`.
     fused_steps: [usize; 2],
     column_passes: usize,
+    /// The most loads in a kernel of `quad_column`, or 0 if that does not suit the rule.
+    quad_column_loads: usize,
     axes: usize,
     stages: usize,
     radius: usize,
@@ -14,8 +16,8 @@ pub(crate) struct Facts {
 impl Facts {
     /// Constant expressions for them, from one for the rule's `Traits`.
     pub fn expressions(traits: &str) -> Vec<String> {
-        let tuned =
-            ["fused_steps(@)[0]", "fused_steps(@)[1]", "column_passes(@)"].map(|call| format!("gpu::tuning::{call}"));
+        let tuned = ["fused_steps(@)[0]", "fused_steps(@)[1]", "column_passes(@)", "quad_column_loads(@)"]
+            .map(|call| format!("gpu::tuning::{call}"));
         let own = ["@.axes", "@.stages", "@.radius", "@.is_box() as usize"].map(String::from);
         tuned.into_iter().chain(own).map(|text| text.replace('@', traits)).collect()
     }
@@ -23,8 +25,14 @@ impl Facts {
     /// From the values of those expressions, parted by spaces.
     pub fn read(text: &str) -> Self {
         let mut values = text.split(' ').map(|word| word.parse().unwrap_or(0));
-        let [any, full, column_passes, axes, stages, radius, is_box] = [(); _].map(|()| values.next().unwrap_or(0));
-        Self { fused_steps: [any, full], column_passes, axes, stages, radius, is_box: is_box == 1 }
+        let [any, full, column_passes, quad_column_loads, axes, stages, radius, is_box] =
+            [(); _].map(|()| values.next().unwrap_or(0));
+        Self { fused_steps: [any, full], column_passes, quad_column_loads, axes, stages, radius, is_box: is_box == 1 }
+    }
+
+    /// Whether a kernel of `quad_column` with so many loads is worth using.
+    pub fn fits_quad_column(&self, loads: usize) -> bool {
+        (1..=self.quad_column_loads).contains(&loads)
     }
 
     /// The end of a sentence about a rule that has kernels of these schedules, and whether it tells of a slow one.
@@ -41,11 +49,12 @@ impl Facts {
             2 => ("sheet", any),
             _ => ("slab", any),
         };
+        let unfused = if schedules.contains(&"quad_column") { "quad_column" } else { "column" };
         let (schedule, pace) = match fused {
             (_, 0) if self.column_passes > 1 => {
-                ("column", format!("a pass over memory for each of its {} stages", self.stages))
+                (unfused, format!("a pass over memory for each of its {} stages", self.stages))
             }
-            (_, 0) => ("column", format!("one pass over memory for each step. {}", self.why_not_fused())),
+            (_, 0) => (unfused, format!("one pass over memory for each step. {}", self.why_not_fused())),
             (schedule, 1) => {
                 (schedule, "one pass over memory for each step. Its cells are too many to keep for a second".into())
             }

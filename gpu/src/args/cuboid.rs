@@ -202,6 +202,8 @@ pub struct MaskBytesArgs {
     pub loadable: [i32; 2],
     /// The cell past a `constant` edge.
     pub constant: u32,
+    /// From a thread's own cells to those that it prefetches.
+    pub ahead: i32,
     pub taps: [MaskTap; MASK_BYTES_TAPS],
 }
 

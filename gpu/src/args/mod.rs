@@ -30,7 +30,7 @@ pub struct Buffers {
     /// The right operand, the middles of long windows, the runs of a footprint, or sorted lists.
     pub second: u64,
     pub output: u64,
-    /// In the accumulator's type.
+    /// In the accumulator's type. Or else the other operand of a second element-wise operation.
     pub weights: u64,
     /// [`LOSS_SLOTS`] times [`LOSS_SLOT_WORDS`] `u64` counters.
     pub losses: u64,
@@ -77,6 +77,8 @@ pub struct RowArgs {
     pub lens: [Divisor; MAX_AXES - 1],
     /// Blocks per row.
     pub tiles: Divisor,
+    /// If a second operation follows: its number, and its limit.
+    pub next: [Bits; 2],
 }
 
 /// A copy between two layouts. The axes are in two groups, each of which is numbered as one long axis.

@@ -140,6 +140,11 @@ settings! {
     long_axis: bool,
 
     operation: Operation,
+    /// The operation that takes its result, or a copy for none. The other operand is a number, or else an array that is laid
+    /// out like the output, and may be the left one.
+    next_operation: Operation,
+    next_array: bool,
+    next_is_left: bool,
     /// The cells in a vector of element-wise work.
     lanes: u32,
 

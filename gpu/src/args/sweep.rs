@@ -1,7 +1,7 @@
 //! The arguments of a sweep: one pass over memory that advances some cells by one or more steps.
 //!
 //! A grid has three axes here, of which a smaller one uses the last. All its arrays share one layout. Rows are
-//! contiguous, start on a [`QUAD`], and can be read to the end of their last quad. Coefficient arrays are also padded
+//! contiguous, start on a [`QUAD`], and can be read from one quad before their first to one after their last. Coefficient arrays are also padded
 //! on every side by the rule's radius, along rows in whole quads, with the cells that the boundaries put there.
 
 use core::ops::Range;
@@ -43,10 +43,10 @@ impl Span {
     /// The same, and the fields whose signs are flipped there. Only a radius longer than the axis takes a second turn.
     #[inline(always)]
     pub fn signed_source(&self, mut index: i32) -> (i32, u32) {
-        let ([low, high], mut flips) = (self.flips, 0);
+        let mut flips = 0;
         while index as u32 >= self.len as u32 {
-            let (past, own) = if index < 0 { (index + self.len, low) } else { (index - self.len, high) };
-            (index, flips) = (if self.wraps { past } else { self.len - 1 - past }, flips ^ own);
+            let (image, own) = self.image(index);
+            (index, flips) = (image, flips ^ own);
         }
         (index, flips)
     }
@@ -54,10 +54,22 @@ impl Span {
     /// The same with no branch, for an index that is at most the axis's length past its ends.
     #[inline(always)]
     pub fn near_source(&self, index: i32) -> (i32, u32) {
-        let (past, flips) =
-            if index < 0 { (index + self.len, self.flips[0]) } else { (index - self.len, self.flips[1]) };
-        let outside = (if self.wraps { past } else { self.len - 1 - past }, flips);
+        let outside = self.image(index);
         if (index as u32) < self.len as u32 { (index, 0) } else { outside }
+    }
+
+    /// Where the nearer end takes an index that lies past it.
+    #[inline(always)]
+    fn image(&self, index: i32) -> (i32, u32) {
+        let [low, high] = self.flips;
+        let (past, flips) = if index < 0 { (index + self.len, low) } else { (index - self.len, high) };
+        (if self.wraps { past } else { self.len - 1 - past }, flips)
+    }
+
+    /// Whether its ends treat all fields alike, and flip no sign.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.flips[0] | self.flips[1] | self.holds[0] | self.holds[1] == 0
     }
 
     /// The fields that keep their values at a free cell.
@@ -109,6 +121,12 @@ impl Zone {
         }
         owned
     }
+
+    /// The quads that a row of a tile touches, if the tiles are a whole number of quads wide.
+    #[inline(always)]
+    pub fn quads_across(&self) -> i32 {
+        self.tile[2] / QUAD as i32 + i32::from(self.start[2] % QUAD as i32 != 0)
+    }
 }
 
 /// The addresses of the arrays' first cells. Each time level is a bank of one array per field.
@@ -153,6 +171,12 @@ impl Sweep {
     #[inline(always)]
     pub fn offset(&self, [z, y, x]: [i32; 3]) -> i64 {
         i64::from(z) * self.spans[0].stride + i64::from(y) * self.spans[1].stride + i64::from(x)
+    }
+
+    /// Whether no side holds a cell fixed.
+    #[inline(always)]
+    pub fn is_free(&self, [z, y, x]: [i32; 3]) -> bool {
+        self.spans[0].is_free(z) & self.spans[1].is_free(y) & self.spans[2].is_free(x)
     }
 
     #[inline(always)]

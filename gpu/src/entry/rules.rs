@@ -17,10 +17,10 @@ where
 }
 
 macro_rules! rules {
-    ($($name:ident: $rule:ident<T $(, $argument:literal)*> on $axes:literal by $schedules:tt $(or in f64 $wide:tt)?;)*) => {
+    ($($name:ident: $rule:ident<T $(, $argument:literal)*> on $axes:literal by $schedules:tt;)*) => {
         $(
             rule!(concat!(stringify!($name), "_f32"), $rule<f32 $(, $argument)*>, $axes, $schedules);
-            rule!(concat!(stringify!($name), "_f64"), $rule<f64 $(, $argument)*>, $axes, $($wide)? $schedules);
+            rule!(concat!(stringify!($name), "_f64"), $rule<f64 $(, $argument)*>, $axes, $schedules);
         )*
 
         pub(super) fn all() -> impl Iterator<Item = &'static Entry> {
@@ -31,7 +31,7 @@ macro_rules! rules {
 }
 
 macro_rules! rule {
-    ($name:expr, $rule:ty, $axes:literal, [$($schedule:ident),*] $($replaced:tt)?) => {
+    ($name:expr, $rule:ty, $axes:literal, [$($schedule:ident),*]) => {
         $(
             #[cfg(shipped = "sweeps")]
             crate::__sweep_kernel!($rule, $axes, $schedule, concat!(stringify!($schedule), "_", $name));
@@ -47,9 +47,12 @@ rules! {
     star1d3: SmallWeights<T, 1, 3, false> on 1 by [tile, line];
     star2d1: SmallWeights<T, 2, 1, false> on 2 by [tile, sheet, full_sheet];
     star2d2: SmallWeights<T, 2, 2, false> on 2 by [tile, sheet, full_sheet];
+    star2d3: SmallWeights<T, 2, 3, false> on 2 by [tile, sheet, full_sheet];
     box2d1: SmallWeights<T, 2, 1, true> on 2 by [tile, sheet, full_sheet];
     box2d2: SmallWeights<T, 2, 2, true> on 2 by [tile, sheet, full_sheet];
+    box2d3: SmallWeights<T, 2, 3, true> on 2 by [tile, sheet, full_sheet];
     star3d1: SmallWeights<T, 3, 1, false> on 3 by [slab, direct];
+    box3d1: SmallWeights<T, 3, 1, true> on 3 by [quad_column, direct];
 
     diffusion1d: Diffusion<T, 1, false> on 1 by [tile, line];
     diffusion2d: Diffusion<T, 2, false> on 2 by [tile, sheet, full_sheet];
@@ -73,8 +76,8 @@ rules! {
     wave2d6: Leapfrog<T, 2, 3> on 2 by [tile, sheet];
     wave2d8: Leapfrog<T, 2, 4> on 2 by [tile, sheet];
     wave3d2: Leapfrog<T, 3, 1> on 3 by [slab, direct];
-    wave3d4: Leapfrog<T, 3, 2> on 3 by [column, direct];
-    wave3d6: Leapfrog<T, 3, 3> on 3 by [slab, direct] or in f64 [column, direct];
-    wave3d8: Leapfrog<T, 3, 4> on 3 by [slab, direct] or in f64 [column, direct];
+    wave3d4: Leapfrog<T, 3, 2> on 3 by [quad_column, direct];
+    wave3d6: Leapfrog<T, 3, 3> on 3 by [quad_column, direct];
+    wave3d8: Leapfrog<T, 3, 4> on 3 by [quad_column, direct];
 }
 rule!("gray_scott", GrayScott, 2, [tile, sheet, full_sheet]);

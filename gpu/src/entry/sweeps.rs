@@ -14,6 +14,7 @@ pub enum Schedule {
     full_sheet,
     slab,
     column,
+    quad_column,
     filter,
 }
 
@@ -37,7 +38,8 @@ pub mod body {
     pub use crate::schedule::rule_filter::run as filter;
     pub use crate::schedule::steps::{
         column::run as column, direct::run as direct, line::run as line, probe::run as probe,
-        sheet::full as full_sheet, sheet::run as sheet, slab::run as slab, tile::run as tile,
+        quad_column::run as quad_column, sheet::full as full_sheet, sheet::run as sheet, slab::run as slab,
+        tile::run as tile,
     };
 }
 
@@ -45,7 +47,7 @@ pub mod body {
 pub mod arguments {
     pub use crate::args::{
         RuleFilterArgs as filter, SweepArgs as column, SweepArgs as direct, SweepArgs as full_sheet, SweepArgs as line,
-        SweepArgs as probe, SweepArgs as sheet, SweepArgs as slab, SweepArgs as tile,
+        SweepArgs as probe, SweepArgs as quad_column, SweepArgs as sheet, SweepArgs as slab, SweepArgs as tile,
     };
 }
 

@@ -62,8 +62,7 @@ fn excess<T: Number>(left: T, right: T, losses: &mut Losses) -> T {
     if outside { end } else { difference }
 }
 
-/// It looks for the lowest value before it negates. The driver compiles `neg.s16` as if -32768 had an opposite, so a
-/// test for overflow after it finds none.
+/// The lowest value of a signed type has no opposite.
 #[inline(always)]
 fn integer_magnitude<T: Number>(value: T, losses: &mut Losses) -> T {
     let is_clipped = value < T::ZERO && value == T::LOWEST;

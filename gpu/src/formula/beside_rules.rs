@@ -1,6 +1,6 @@
 //! Work on a simulation's arrays that is no rule: it changes the next values of some cells in place, after their sweep.
 
-use crate::args::{Banks, Sweep, Zone};
+use crate::args::{Banks, QUAD, Sweep, Zone};
 use crate::rule::Real;
 
 /// The way to the arrays at some addresses.
@@ -28,15 +28,6 @@ unsafe fn is_masked<M: Memory>(banks: &Banks, offset: i64) -> bool {
     banks.masked && unsafe { M::read::<u8>(banks.mask, offset) } != 0
 }
 
-/// # Safety
-/// The cell is at hand.
-#[inline(always)]
-unsafe fn is_held<M: Memory>(sweep: &Sweep, index: [i32; 3]) -> bool {
-    let is_free = |axis: usize| sweep.spans[axis].is_free(index[axis]);
-    // SAFETY: passed on to the caller.
-    !(is_free(0) & is_free(1) & is_free(2)) || unsafe { is_masked::<M>(&sweep.banks, sweep.offset(index)) }
-}
-
 /// The first step of a wave starts from a velocity, and so has only half a step's acceleration.
 #[inline(always)]
 fn share_of_acceleration<T: Real>(sweep: &Sweep) -> T {
@@ -51,10 +42,10 @@ pub struct Hold(pub core::marker::PhantomData<()>);
 impl CellWork for Hold {
     #[inline(always)]
     unsafe fn apply<T: Real, M: Memory>(&self, sweep: &Sweep, _: &Zone, index: [i32; 3]) {
+        let offset = sweep.offset(index);
         // SAFETY: passed on to the caller.
         unsafe {
-            if is_held::<M>(sweep, index) {
-                let offset = sweep.offset(index);
+            if !sweep.is_free(index) || is_masked::<M>(&sweep.banks, offset) {
                 M::write(sweep.banks.next, offset, M::read::<T>(sweep.banks.current, offset));
             }
         }
@@ -66,7 +57,8 @@ pub const LAYER_TAPS: usize = 4;
 /// The numbers that a cell of a layer remembers.
 pub const LAYER_MEMORIES: usize = 3;
 
-/// The perfectly matched layers at the ends of one axis, which are the two zones.
+/// The perfectly matched layers at the ends of one axis, which are the two zones. Along the rows, the zones' indices count
+/// quads, and no quad is in both.
 ///
 /// They stretch that axis by `s = 1 + σ / (α + ∂t)`, so that `u''` becomes `(u'' - σ' L u') / s²`. Here `L` is
 /// `1 / (α + σ + ∂t)`, and `1 / s` is `1 - σ L`. Each of the three `L` is a recursion in time by the trapezoid rule, with
@@ -77,54 +69,96 @@ pub struct MatchedLayers {
     /// 1 on the axis, and 0 on the others.
     pub along: [i32; 3],
     pub radius: i32,
-    /// The weights of the first and of the second differences over 1 to 4 cells. Then for each index at hand along the
-    /// axis: `σ`, `σ'`, and the recursion's factors of its input and of its output.
+    /// The start and the end of each zone's cells along the rows. The other cells of their quads keep their values.
+    pub columns: [[i32; 2]; 2],
+    /// The weights of the first and of the second differences over 1 to 4 cells. Then for each index along the axis, up to
+    /// the end of the last quad at hand: `σ`, `σ'`, and the recursion's factors of its input and of its output.
     pub profile: u64,
-    /// Three arrays of `cells`. Each has the first zone's cells in row-major order, and then the second's.
+    /// Three arrays of `quads`. Each has the first zone's quads in row-major order, and then the second's.
     pub memories: u64,
-    pub cells: i64,
-    pub first_zone_cells: i64,
+    pub quads: i64,
+    pub first_zone_quads: i64,
+}
+
+impl MatchedLayers {
+    /// The first and the second derivative at a quad. `around` gives the quads that lie `tap + 1` before and after it.
+    ///
+    /// # Safety
+    /// The profile is as described.
+    #[inline(always)]
+    unsafe fn derivatives<T: Real, M: Memory>(
+        &self,
+        centre: [T; QUAD],
+        around: impl Fn(usize) -> [[T; QUAD]; 2],
+    ) -> [[T; QUAD]; 2] {
+        // SAFETY: passed on to the caller.
+        let [firsts, seconds]: [[T; LAYER_TAPS]; 2] = unsafe { M::read(self.profile, 0) };
+        let (mut slopes, mut bends) = ([T::ZERO; QUAD], [T::ZERO; QUAD]);
+        for tap in 0..LAYER_TAPS {
+            let [before, after] = around(tap);
+            for i in 0..QUAD {
+                slopes[i] = firsts[tap].fused(after[i] - before[i], slopes[i]);
+                bends[i] = seconds[tap].fused(centre[i].fused(T::from_i64(-2), before[i] + after[i]), bends[i]);
+            }
+        }
+        [slopes, bends]
+    }
 }
 
 impl CellWork for MatchedLayers {
     #[inline(always)]
-    unsafe fn apply<T: Real, M: Memory>(&self, sweep: &Sweep, zone: &Zone, index: [i32; 3]) {
-        let (banks, offset, stride) = (&sweep.banks, sweep.offset(index), sweep.offset(self.along));
+    unsafe fn apply<T: Real, M: Memory>(&self, sweep: &Sweep, zone: &Zone, in_zone @ [z, y, quad]: [i32; 3]) {
+        let (banks, index, is_second) = (&sweep.banks, [z, y, quad * QUAD as i32], zone.first_block != 0);
+        // Rows start on a quad, so these count quads too.
+        let [offset, stride] = [index, self.along].map(|index| sweep.offset(index) >> QUAD.ilog2());
         let place: i32 = (0..3).map(|axis| index[axis] * self.along[axis]).sum();
         let inside = (0..3).fold(0, |before, axis| {
-            before * i64::from(zone.end[axis] - zone.start[axis]) + i64::from(index[axis] - zone.start[axis])
+            before * i64::from(zone.end[axis] - zone.start[axis]) + i64::from(in_zone[axis] - zone.start[axis])
         });
-        let own = inside + if zone.first_block == 0 { 0 } else { self.first_zone_cells };
-        // SAFETY: passed on to the caller. A free cell of a layer is a radius from the ends of the axis.
+        let own = inside + if is_second { self.first_zone_quads } else { 0 };
+        let [start, end] = if is_second { self.columns[1] } else { self.columns[0] };
+        // SAFETY: passed on to the caller. A layer is a radius from the ends of its axis, and a row has a quad on each side.
         unsafe {
-            if is_held::<M>(sweep, index) {
-                return;
-            }
-            let [firsts, seconds]: [[T; LAYER_TAPS]; 2] = M::read(self.profile, 0);
-            let [damping, steepness, of_input, of_output]: [T; 4] = M::read(self.profile, 2 + i64::from(place));
-            let (centre, next): (T, T) = (M::read(banks.current, offset), M::read(banks.next, offset));
-            let (travel, mut memories): (T, _) = (M::read(banks.coefficients[0], offset), [T::ZERO; LAYER_MEMORIES]);
+            let current = |away: i64| M::read::<[T; QUAD]>(banks.current, offset + away);
+            let (centre, mut next, mut memories) = (current(0), [T::ZERO; QUAD], [[T::ZERO; QUAD]; LAYER_MEMORIES]);
+            let [plain, travel]: [[T; QUAD]; 2] = [M::read(banks.next, offset), M::read(banks.coefficients[0], offset)];
             for number in 0..LAYER_MEMORIES {
-                memories[number] = M::read(self.memories, own + number as i64 * self.cells);
+                memories[number] = M::read(self.memories, own + number as i64 * self.quads);
             }
-            let (mut slope, mut bend) = (T::ZERO, T::ZERO);
-            for tap in 0..LAYER_TAPS {
-                // Past the radius, the weights are zero.
-                let away = stride * i64::from(self.radius.min(tap as i32 + 1));
-                let (before, after): (T, T) =
-                    (M::read(banks.current, offset - away), M::read(banks.current, offset + away));
-                slope = firsts[tap].fused(after - before, slope);
-                bend = seconds[tap].fused(centre.fused(T::from_i64(-2), before + after), bend);
+            let mask: [u8; QUAD] = if banks.masked { M::read(banks.mask, offset) } else { [0; QUAD] };
+            // Past the radius, the weights are zero, and the cells may be stale or missing.
+            let [slopes, bends] = if self.along[2] == 1 {
+                let row = [current(-1), centre, current(1)];
+                let shifted = |first: usize| core::array::from_fn(|i| row[(first + i) / QUAD][(first + i) % QUAD]);
+                self.derivatives::<T, M>(centre, |tap| match (tap as i32) < self.radius {
+                    true => [shifted(QUAD - 1 - tap), shifted(QUAD + 1 + tap)],
+                    false => [centre; 2],
+                })
+            } else {
+                self.derivatives::<T, M>(centre, |tap| {
+                    let away = stride * i64::from(self.radius.min(tap as i32 + 1));
+                    [current(-away), current(away)]
+                })
+            };
+            for i in 0..QUAD {
+                let x = index[2] + i as i32;
+                let is_taken = (start <= x) & (x < end) & sweep.is_free([z, y, x]) & (mask[i] == 0);
+                let [damping, steepness, of_input, of_output]: [T; 4] =
+                    M::read(self.profile, 2 + i64::from(place + i as i32 * self.along[2]));
+                let (mut input, mut stretched) = (slopes[i], bends[i]);
+                for number in 0..LAYER_MEMORIES {
+                    let (memory, output) = (memories[number][i], of_input.fused(input, memories[number][i]));
+                    memories[number][i] = if is_taken { of_output.fused(output, of_input * input) } else { memory };
+                    stretched = (-if number == 0 { steepness } else { damping }).fused(output, stretched);
+                    input = stretched;
+                }
+                let factor = travel[i] * travel[i] * share_of_acceleration(sweep);
+                next[i] = if is_taken { factor.fused(stretched - bends[i], plain[i]) } else { plain[i] };
             }
-            let (mut input, mut stretched) = (slope, bend);
             for number in 0..LAYER_MEMORIES {
-                let output = of_input.fused(input, memories[number]);
-                M::write(self.memories, own + number as i64 * self.cells, of_output.fused(output, of_input * input));
-                stretched = (-if number == 0 { steepness } else { damping }).fused(output, stretched);
-                input = stretched;
+                M::write(self.memories, own + number as i64 * self.quads, memories[number]);
             }
-            let factor = travel * travel * share_of_acceleration(sweep);
-            M::write(banks.next, offset, factor.fused(stretched - bend, next));
+            M::write(banks.next, offset, next);
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::rule::{Footprint, Linear, Neighbourhood, Real, Rule, State, last_axes, unrolled};
 
-/// Room for the largest weights, a star in a box of 3x3x3.
-pub const SMALL_WEIGHTS: usize = 27;
+/// Room for the largest weights, a box of 7x7.
+pub const SMALL_WEIGHTS: usize = 49;
 
 /// Weights in a box of `2 * RADIUS + 1` cells a side, in row-major order. A star skips those off its axes.
 #[repr(C)]

@@ -33,13 +33,12 @@ use core::ops::Range;
 pub use crate::{__at as at, __parameters as parameters};
 pub use linear::Linear;
 pub use parameters::Parameters;
-#[cfg(any(target_arch = "nvptx64", feature = "emulator"))]
-pub(crate) use state::has_field;
 pub use state::{Real, State};
 #[doc(hidden)]
 pub use {
     crate::__in_stage as in_stage,
     around::{Around, last_axes},
+    state::has_field,
     traits::Traits,
 };
 

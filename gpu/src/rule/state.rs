@@ -6,7 +6,7 @@ use core::ops::{Add, Div, Mul, Neg, Sub};
 
 /// Whether a field has its bit. The last bit stands for all later fields too.
 #[inline(always)]
-pub(crate) fn has_field(fields: u32, field: usize) -> bool {
+pub fn has_field(fields: u32, field: usize) -> bool {
     fields >> field.min(31) & 1 != 0
 }
 

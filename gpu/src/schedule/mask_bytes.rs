@@ -75,7 +75,10 @@ pub unsafe fn run(buffers: &Buffers, args: &MaskBytesArgs) {
     thread::launch_bounds::<MASK_THREADS, 3>();
     let (input, output, lane) = (Global::<u8>::at(buffers.input), Global::<u8>::at(buffers.output), warp::lane_id());
     let first = thread::index_1d() as i32 * VECTOR - output.misalignment(MASK_VECTOR as usize) as i32;
-    let is_inner = is_inner(args, first);
+    let (is_inner, later) = (is_inner(args, first), (first + args.ahead) as u32);
+    if later < args.cells {
+        input.offset(later.into()).prefetch();
+    }
     // SAFETY: an inner vector's loads lie in the input. Each output has one thread, and no thread returns.
     unsafe {
         if is_inner {

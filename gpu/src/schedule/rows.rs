@@ -1,5 +1,7 @@
 //! The tuned element-wise kernel, for rows of any types.
 //!
+//! It can also take a second operation, whose first result then never goes through memory.
+//!
 //! A tile that is full, contiguous and aligned moves in vectors, the widest of which has 16 bytes. Any other moves cell
 //! by cell, with as many bytes in flight.
 
@@ -12,7 +14,7 @@ use crate::number::Number;
 use crate::simt::{Global, thread};
 use crate::tuning::ROW_VECTORS;
 use crate::unroll::{map, up_to};
-use crate::with_dtype;
+use crate::{Element, with_dtype};
 
 /// Cell by cell, a thread takes this many lanes of its vectors at a time. More would need too many registers.
 const FEW: usize = 2;
@@ -20,7 +22,7 @@ const FEW: usize = 2;
 /// A thread's cells. Of each vector's `V`, the first `setting::lanes()` are used.
 type Cells<T, const V: usize> = [[T; V]; ROW_VECTORS];
 
-/// A tile of one of the three arrays.
+/// A tile of one of the arrays.
 #[derive(Clone, Copy)]
 struct Row {
     start: Global<u8>,
@@ -110,7 +112,7 @@ impl Row {
 
 /// `T` is the result type, and `V` of its cells have 16 bytes.
 #[inline(always)]
-pub unsafe fn run<T: Number, const V: usize>(buffers: &Buffers, args: &RowArgs) {
+pub unsafe fn run<T: Number + Element, const V: usize>(buffers: &Buffers, args: &RowArgs) {
     setting::launch_bounds();
     let (mut row, tile) = args.tiles.split(thread::block_idx_x());
     let full = thread::block_dim_x() * ROW_VECTORS as u32 * setting::lanes();
@@ -120,10 +122,13 @@ pub unsafe fn run<T: Number, const V: usize>(buffers: &Buffers, args: &RowArgs) 
         let (later, index) = args.lens[axis].split(row);
         (row, offsets) = (later, core::array::from_fn(|i| offsets[i] + i64::from(index) * args.rows[axis].strides[i]));
     });
-    let bytes = [setting::input_bytes(), setting::second_bytes(), size_of::<T>() as u32];
-    let rows: [Row; 3] = core::array::from_fn(|i| Row {
-        start: Global::at([buffers.input, buffers.second, buffers.output][i]).offset(offsets[i] * i64::from(bytes[i])),
-        stride: args.columns.strides[i],
+    let own_bytes = size_of::<T>() as u32;
+    let bytes =
+        [setting::input_bytes(), setting::second_bytes(), own_bytes, own_bytes * u32::from(setting::next_array())];
+    let rows: [Row; 4] = core::array::from_fn(|i| Row {
+        start: Global::at([buffers.input, buffers.second, buffers.output, buffers.weights][i])
+            .offset(offsets[i.min(2)] * i64::from(bytes[i])),
+        stride: args.columns.strides[i.min(2)],
         cell_bytes: bytes[i],
     });
     let cells = (args.columns.len - column).min(full.into()) as u32;
@@ -135,7 +140,7 @@ pub unsafe fn run<T: Number, const V: usize>(buffers: &Buffers, args: &RowArgs) 
     let mut lost = Losses::default();
     // SAFETY: the plan made one block per tile of the arrays, and no thread returns.
     unsafe {
-        if (cells == full) & is_aligned(rows[0]) & is_aligned(rows[1]) & is_aligned(rows[2]) {
+        if (cells == full) & is_aligned(rows[0]) & is_aligned(rows[1]) & is_aligned(rows[2]) & is_aligned(rows[3]) {
             apply::<T, V, true>(args, rows, cells, &mut lost);
         } else {
             let (mut done, round) = (0, thread::block_dim_x() * ROW_VECTORS as u32 * setting::lanes().min(FEW as u32));
@@ -157,9 +162,9 @@ pub unsafe fn run<T: Number, const V: usize>(buffers: &Buffers, args: &RowArgs) 
 /// # Safety
 /// The tile lies in the arrays, and is this block's alone.
 #[inline(always)]
-unsafe fn apply<T: Number, const V: usize, const IN_VECTORS: bool>(
+unsafe fn apply<T: Number + Element, const V: usize, const IN_VECTORS: bool>(
     args: &RowArgs,
-    [left, right, output]: [Row; 3],
+    [left, right, output, third]: [Row; 4],
     cells: u32,
     lost: &mut Losses,
 ) {
@@ -183,35 +188,20 @@ unsafe fn apply<T: Number, const V: usize, const IN_VECTORS: bool>(
         (left, right)
     };
 
-    let mut results = [[T::ZERO; V]; ROW_VECTORS];
-    let mut combine = |operation: Operation| {
-        each_cell::<V>(
-            V,
-            #[inline(always)]
-            |vector, lane, place| {
-                let (operands, mut own) = (left[vector][lane].zip(right[vector][lane]), *lost);
-                let outcome =
-                    operands.map_or(Outcome::Missing, |(a, b)| operation.apply(a, b, sink.parameter.get(), &mut own));
-                results[vector][lane] = sink.cell(outcome, &mut own);
-                if IN_VECTORS || place < cells {
-                    *lost = own;
-                }
-            },
-        )
+    // It is of the result's type, and has no marks.
+    let plain = Source { dtype: T::DTYPE, has_nodata: false, ..args.sources[0] };
+    let third = match setting::next_array() {
+        // SAFETY: passed on to the caller.
+        true => unsafe { third.load::<T, V, IN_VECTORS>(&plain, cells, lost) },
+        false => [[Some(args.next[0].get()); V]; ROW_VECTORS],
     };
-    // Integer division is left to the general kernel.
-    match setting::operation() {
-        Operation::Add => combine(Operation::Add),
-        Operation::Sub => combine(Operation::Sub),
-        Operation::Excess => combine(Operation::Excess),
-        Operation::Mul => combine(Operation::Mul),
-        Operation::Minimum => combine(Operation::Minimum),
-        Operation::Maximum => combine(Operation::Maximum),
-        Operation::Abs => combine(Operation::Abs),
-        Operation::Div if T::IS_FLOAT => combine(Operation::Div),
-        Operation::Sqrt if T::IS_FLOAT => combine(Operation::Sqrt),
-        Operation::Hypot if T::IS_FLOAT => combine(Operation::Hypot),
-        _ => combine(Operation::Copy),
+
+    let mut results = combined::<T, V, IN_VECTORS>(setting::operation(), [left, right], &sink, cells, lost);
+    if setting::next_operation() != Operation::Copy {
+        let first = map(results, |vector| map(vector, |cell| operand(cell, &plain, &mut Losses::default())));
+        let operands = if setting::next_is_left() { [third, first] } else { [first, third] };
+        let sink = Sink { parameter: args.next[1], ..sink };
+        results = combined::<T, V, IN_VECTORS>(setting::next_operation(), operands, &sink, cells, lost);
     }
 
     if IN_VECTORS {
@@ -230,4 +220,46 @@ unsafe fn apply<T: Number, const V: usize, const IN_VECTORS: bool>(
             }
         },
     );
+}
+
+/// Only the tile's `cells` count among the losses.
+#[inline(always)]
+fn combined<T: Number, const V: usize, const IN_VECTORS: bool>(
+    operation: Operation,
+    [left, right]: [Cells<Option<T>, V>; 2],
+    sink: &Sink,
+    cells: u32,
+    lost: &mut Losses,
+) -> Cells<T, V> {
+    let mut results = [[T::ZERO; V]; ROW_VECTORS];
+    let mut combine = |operation: Operation| {
+        each_cell::<V>(
+            V,
+            #[inline(always)]
+            |vector, lane, place| {
+                let (operands, mut own) = (left[vector][lane].zip(right[vector][lane]), *lost);
+                let outcome =
+                    operands.map_or(Outcome::Missing, |(a, b)| operation.apply(a, b, sink.parameter.get(), &mut own));
+                results[vector][lane] = sink.cell(outcome, &mut own);
+                if IN_VECTORS || place < cells {
+                    *lost = own;
+                }
+            },
+        )
+    };
+    // Integer division is left to the general kernel.
+    match operation {
+        Operation::Add => combine(Operation::Add),
+        Operation::Sub => combine(Operation::Sub),
+        Operation::Excess => combine(Operation::Excess),
+        Operation::Mul => combine(Operation::Mul),
+        Operation::Minimum => combine(Operation::Minimum),
+        Operation::Maximum => combine(Operation::Maximum),
+        Operation::Abs => combine(Operation::Abs),
+        Operation::Div if T::IS_FLOAT => combine(Operation::Div),
+        Operation::Sqrt if T::IS_FLOAT => combine(Operation::Sqrt),
+        Operation::Hypot if T::IS_FLOAT => combine(Operation::Hypot),
+        _ => combine(Operation::Copy),
+    }
+    results
 }

@@ -4,6 +4,7 @@
 //! is moved, which for `N` lanes is their whole size, up to 16 bytes.
 
 use super::backend;
+use crate::number::Number;
 use core::marker::PhantomData;
 
 /// A pointer to device memory. As a kernel's parameter, it takes a device pointer from the host.
@@ -110,10 +111,14 @@ impl<T: Copy> Global<T> {
         backend::prefetch(self.0);
     }
 
-    /// Gives `word` back. It prefetches the cell too, unless the compiler finds no use for the result.
+    /// Gives `value` back. It prefetches the cell too, unless the compiler finds no use for the result.
     #[inline(always)]
-    pub(crate) fn prefetch_if_used(self, word: u32) -> u32 {
-        backend::prefetch_if_used(self.0, word)
+    pub(crate) fn prefetch_if_used(self, value: T) -> T
+    where
+        T: Number,
+    {
+        let raw = value.to_raw();
+        T::from_raw(raw >> 32 << 32 | u128::from(backend::prefetch_if_used(self.0, raw as u32)))
     }
 
     /// Reads through the read-only cache, which lets the load pass stores.

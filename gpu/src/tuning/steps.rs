@@ -13,19 +13,24 @@ const fn clamped(value: usize, least: usize, most: usize) -> usize {
     }
 }
 
-/// Threads in a block of `direct`.
-pub const DIRECT_THREADS: u32 = 256;
+/// The registers that hold one cell of every coefficient array.
+const fn coefficient_words(rule: Traits) -> usize {
+    rule.coefficients * rule.words() / rule.fields
+}
 
-/// The most threads in a block of `column`, whose tile in a volume is a warp wide.
+/// Threads in a block of `direct`, and of the work beside a rule.
+pub const DIRECT_THREADS: u32 = 128;
+
+/// The most threads in a block of `column`.
 pub const COLUMN_THREADS: u32 = 256;
 
-/// The most planes or rows that a block of it walks through, and its threads.
-pub const fn column_tile(rule: Traits) -> [usize; 2] {
+/// The most planes or rows that a block of it walks through, its threads, and the width of its tile in a volume.
+pub const fn column_tile(rule: Traits) -> [usize; 3] {
     match rule.stages {
         // Such a rule mostly moves cells, which is fastest if the blocks keep close to the order of memory.
-        1 if has_many_fields(rule) => [4, COLUMN_THREADS as usize / 2],
-        1 if rule.axes == 3 => [128 / rule.words(), COLUMN_THREADS as usize],
-        _ => [32, COLUMN_THREADS as usize],
+        1 if has_many_fields(rule) => [4, COLUMN_THREADS as usize / 2, 64],
+        1 if rule.axes == 3 => [128 / rule.words(), COLUMN_THREADS as usize, 32],
+        _ => [32, COLUMN_THREADS as usize, 32],
     }
 }
 
@@ -66,6 +71,54 @@ pub const fn shared_cells(rule: Traits) -> usize {
     }
 }
 
+/// The most threads in a block of `quad_column`, and the most cells in a row of its tile. Tiles that are wider than this are
+/// less square, and load more cells of their neighbours.
+pub const QUAD_COLUMN_THREADS: u32 = 128;
+pub const QUAD_COLUMN_WIDTH: usize = 32;
+
+/// Whether a rule on a volume may fit it, and no other kernel makes fewer passes.
+pub const fn suits_quad_column(rule: Traits) -> bool {
+    let widest = match rule.is_box() {
+        true => rule.by_rows as usize,
+        false => QUAD,
+    };
+    let has_better = slab_depth(rule) > 0 || column_passes(rule) < rule.stages;
+    rule.axes == 3 && 1 <= rule.radius && rule.radius <= widest && rule.words() <= 12 && !has_better
+}
+
+/// The most loads in its kernel for a user's rule. Only they tell which cells the rule uses. With more, a thread would run
+/// out of registers.
+pub const fn quad_column_loads(rule: Traits) -> usize {
+    if suits_quad_column(rule) { 112 * rule.stages } else { 0 }
+}
+
+/// As many of its blocks to a multiprocessor as leave each thread enough registers.
+pub const fn quad_column_blocks(rule: Traits) -> u32 {
+    match (rule.words(), rule.radius) {
+        (1, 1) if rule.by_rows => 6,
+        (1, _) if rule.coefficients <= 1 => 4,
+        (1, _) => 3,
+        (2, 1) if rule.by_rows => 4,
+        _ => 2,
+    }
+}
+
+/// The most planes that one of them walks through. On a short walk, neighbours keep abreast and share their halos in the
+/// cache. A longer one pays less for the planes that it takes in first.
+pub const fn quad_column_walk(rule: Traits) -> usize {
+    if rule.by_rows || rule.radius > 2 && rule.words() > 1 { 16 } else { 8 }
+}
+
+/// How many planes ahead it prefetches. Without that, a wave is a fifth slower. Planes from further ahead would leave the
+/// cache before their turn.
+pub const fn quad_column_prefetch(rule: Traits) -> i32 {
+    match rule.by_rows {
+        _ if has_many_fields(rule) => 1,
+        true => 3,
+        false => 2,
+    }
+}
+
 /// The most threads in a block of `tile`, and the cells of each.
 pub const TILE_THREADS: u32 = 512;
 pub const TILE_CELLS: usize = 4;
@@ -84,7 +137,7 @@ pub const LINE_MOST_QUADS: usize = 8;
 
 /// The quads that a lane of `line` keeps.
 pub const fn line_quads(rule: Traits) -> usize {
-    let words = rule.words() * rule.levels + rule.coefficients * rule.words() / rule.fields;
+    let words = rule.words() * rule.levels + coefficient_words(rule);
     clamped(if rule.levels > 1 { 32 } else { 64 } / QUAD / words, 1, LINE_MOST_QUADS)
 }
 
@@ -121,6 +174,8 @@ pub const fn sheet_depth(rule: Traits, full: bool) -> usize {
         _ if rule.levels > 1 => (64, SHEET_MOST_ROWS / 3),
         false => (96, SHEET_MOST_ROWS / 2),
         true if rule.by_rows && !rule.is_box() && rule.radius == 1 => (192, SHEET_MOST_ROWS),
+        // These are bound by their arithmetic, of which a deeper halo would waste more.
+        true if rule.by_rows && rule.is_box() && rule.radius > 1 => (160, 4 * QUAD),
         true => (160, SHEET_MOST_ROWS),
     };
     let depth = clamped(registers / (columns * rule.words()), 0, rows) / (2 * rule.radius);
@@ -133,7 +188,7 @@ pub const fn sheet_depth(rule: Traits, full: bool) -> usize {
 
 /// The rows of all a rule's coefficients that `sheet` has registers for.
 const fn sheet_coefficient_rows(rule: Traits) -> usize {
-    match 96usize.checked_div(QUAD * rule.coefficients * rule.words() / rule.fields) {
+    match 96usize.checked_div(QUAD * coefficient_words(rule)) {
         Some(rows) => rows,
         None => 0,
     }
@@ -147,33 +202,34 @@ pub const fn sheet_keeps_coefficients(rule: Traits) -> bool {
 /// The width of a tile of `slab`, and the rows of it that a thread has.
 pub const SLAB_COLUMNS: i32 = 64;
 pub const SLAB_PATCH: usize = 4;
-/// The planes that all its stages keep.
-pub const SLAB_MOST_PLANES: usize = 8;
-pub const SLAB_LONGEST_WALK: usize = 128;
-pub const SLAB_PREFETCH_PLANES: usize = 3;
+/// The most steps that it fuses, and the most planes ahead that it prefetches.
+pub const SLAB_MOST_STAGES: usize = 3;
+pub const SLAB_MOST_PREFETCH: usize = 3;
 
-/// The steps that `slab` fuses, or 0 for a rule that does not fit it.
+/// The steps that `slab` fuses, or 0 for a rule that does not fit it twice. With a wider halo, its tiles would waste too much.
 pub const fn slab_depth(rule: Traits) -> usize {
-    // With a wider halo its tiles waste too much, and `column` is faster, until that one has too many cells to load.
-    let suits = match rule.radius {
-        1 => !has_many_fields(rule),
-        3..=4 => rule.words() == 1,
-        _ => false,
-    };
-    if rule.is_box() || rule.stages > 1 || !suits {
-        0
-    } else if rule.radius > 1 {
-        1
-    } else {
-        clamped(if rule.coefficients == 0 { 6 } else { 4 } / rule.words(), 1, if rule.levels > 1 { 2 } else { 3 })
+    let fitting = if rule.coefficients == 0 { 6 } else { 4 } / rule.words();
+    if rule.is_box() || rule.stages > 1 || rule.radius != 1 || fitting < 2 {
+        return 0;
+    }
+    clamped(fitting, 2, if rule.levels > 1 { 2 } else { SLAB_MOST_STAGES })
+}
+
+/// How many planes ahead it prefetches, and the most that a block walks through. The planes of many arrays soon fill the
+/// cache, so blocks share their halos there only while they keep abreast.
+pub const fn slab_walk(rule: Traits) -> [usize; 2] {
+    match rule.levels * rule.words() + coefficient_words(rule) {
+        ..=2 => [SLAB_MOST_PREFETCH, 128],
+        3..=5 => [2, 128],
+        _ => [1, 32],
     }
 }
 
 /// A smaller block leaves each thread more registers.
 pub const fn slab_threads(rule: Traits) -> u32 {
     // What a thread keeps of each cell: its planes, those in flight, and the coefficients.
-    let planes = 2 * rule.radius * slab_depth(rule) + 2 * rule.levels;
-    match planes * rule.words() + rule.coefficients * rule.words() / rule.fields {
+    let planes = 2 * slab_depth(rule) + 2 * rule.levels;
+    match planes * rule.words() + coefficient_words(rule) {
         0..=16 => 512,
         17..=20 => 384,
         _ => 256,

@@ -297,12 +297,13 @@ pub fn case() -> impl Strategy<Value = Simulation> {
 pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
     let (name, dtype) =
         kernel.strip_suffix("_f64").map_or((kernel.trim_end_matches("_f32"), DType::F32), |name| (name, DType::F64));
-    let (schedule, rule) = name.strip_prefix("full_").unwrap_or(name).split_once('_').unwrap_or((name, name));
+    let (schedule, rule) =
+        name.trim_start_matches("full_").trim_start_matches("quad_").split_once('_').unwrap_or((name, name));
     let digits: Vec<usize> = rule.chars().filter_map(|digit| Some(digit.to_digit(10)? as usize)).collect();
     let (kind, axes) = match (rule.split(char::is_numeric).next()?, &digits[..]) {
         ("star", &[axes, radius]) => (Kind::Star(radius), axes),
         ("box", &[axes, radius]) => (Kind::Box(radius), axes),
-        ("weights" | "hold", []) => (Kind::Box(3), 2),
+        ("weights" | "hold", []) => (Kind::Box(4), 2),
         ("layers" | "points", []) => (Kind::Wave(if dtype == DType::F32 { 8 } else { 4 }), 2),
         ("diffusion", &[axes]) => (Kind::Diffusion, axes),
         ("sources", &[axes]) => (Kind::Sources, axes),
@@ -320,18 +321,18 @@ pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
             (1, false) => (vec![2301 + number], 67),
             (2, true) => (vec![28 + 34 * busy + number, 157 + number], 17),
             (2, false) => (vec![47 + number, 70 - number], 11),
+            // Some of these tiles are far from every side.
+            _ if schedule == "column" => (vec![11 + number, 47 + number, 75 - number], 2),
             _ => (vec![9 + number, 33 + number, 66 - number], 5),
         };
         let seed =
             kernel.bytes().fold(crate::seed() + number as u64, |seed, byte| (seed * 31 + u64::from(byte)) % 1_000_003);
         let mut case = Simulation::new(kind, dtype, shape, steps, seed);
         match schedule {
-            // Only an axis that is shorter than the radius keeps these from `column`.
-            "direct" if kind == Kind::Wave(4) || (matches!(kind, Kind::Wave(6 | 8)) && dtype == DType::F64) => {
-                case = Simulation::new(kind, dtype, vec![9 + number, 1, 66 - number], steps, seed)
-            }
             "direct" => case.sides[number % axes] = [Boundary::Antisymmetric, Boundary::Fixed],
-            "layers" => case.sides[number % axes] = [Boundary::Pml(9), Boundary::Pml(11)],
+            // In the last case, the two layers share a quad.
+            "layers" if number == 2 => case.sides[1] = [Boundary::Pml(33), Boundary::Pml(34)],
+            "layers" => case.sides[number] = [Boundary::Pml(9), Boundary::Pml(11)],
             "points" => case.has_points = true,
             // These sides would leave the steps to other kernels, or unfused.
             _ if streams || schedule == "hold" || number == 0 => {
@@ -343,5 +344,5 @@ pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
         let takes_masks = kernel.starts_with("sheet") && !matches!(kind, Kind::Star(_) | Kind::Box(_));
         Simulation { masked: if streams { takes_masks && number == 1 } else { case.masked }, ..case }
     };
-    Some((0..if device.gpu().is_some() { 3 } else { 2 }).map(case).collect())
+    Some((0..if device.gpu().is_some() || schedule == "layers" { 3 } else { 2 }).map(case).collect())
 }

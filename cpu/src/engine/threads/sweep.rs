@@ -4,7 +4,7 @@ use super::rule::{Advance, FreeCells};
 use crate::plan::{Region, cells};
 use rayon::prelude::*;
 use rustencil_gpu::args::{Span, Sweep};
-use rustencil_gpu::rule::{State, Traits};
+use rustencil_gpu::rule::{State, Traits, has_field};
 use rustencil_gpu::with_dtype;
 use std::array::from_fn;
 use std::ops::Range;
@@ -195,9 +195,9 @@ impl SweepTile<'_> {
         *self.copies = [next, previous, current];
     }
 
-    /// As [`Self::bytes`], for the fields that have a bit. The last bit stands for all later fields too.
+    /// As [`Self::bytes`], for the fields that have a bit.
     fn bytes_of(&self, fields: u32, place: usize, len: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        self.bytes(place, len).enumerate().filter(move |(field, _)| fields >> field.min(&31) & 1 != 0).map(|own| own.1)
+        self.bytes(place, len).enumerate().filter(move |&(field, _)| has_field(fields, field)).map(|own| own.1)
     }
 
     fn flip(&self, copy: &mut [u64], fields: u32, place: usize, len: usize) {

@@ -140,7 +140,21 @@ fn a_linear_rule_adds_its_rows_in_order() -> Result<()> {
         ([62, 141], "full_sheet"),
         |bits| bits as u8,
         |_, at| (-2..=2).fold(0, |sum: u8, y| sum.wrapping_mul(3).wrapping_add(at([y, y])).wrapping_add(at([y, 1]))),
-    )
+    )?;
+    let rows = [[-2, 0], [-1, 0], [0, -2], [0, -1], [0, 0], [0, 1], [0, 2], [1, 0], [2, 0]];
+    let star = |_, at: &dyn Fn([i32; 3]) -> u8| {
+        let row = |[z, y]: [i32; 2]| if z | y == 0 { at([0, 0, -2]) ^ at([0, 0, 1]) } else { at([z, y, 0]) };
+        rows.into_iter().map(row).fold(0, |sum: u8, row| sum.wrapping_mul(3).wrapping_add(row))
+    };
+    one_field(Rows, ([5, 35, 71], "quad_column"), |bits| bits as u8, star)
+}
+
+#[test]
+fn the_lowest_i16_is_its_own_opposite() -> Result<()> {
+    let first = |bits: u32| if bits.is_multiple_of(3) { i16::MIN } else { (bits >> 8) as i16 };
+    let next =
+        |_, at: &dyn Fn([i32; 3]) -> i16| of_signs([at([0, 0, 3]), at([-3, 0, 0]), at([0, 2, 0]) ^ at([0, 0, -1])]);
+    one_field(Signs, ([7, 35, 69], "quad_column"), first, next)
 }
 
 #[test]

@@ -141,10 +141,14 @@ where
                 // The list is of two sweeps. An axis that is shorter than the radius leaves only the general kernel.
                 let general = setting.shape.contains(&1);
                 assert!(two.len() == 2 && two[0].starts_with("column"), "{two:?}");
-                assert!(
-                    three.len() == 6 && three[0].starts_with(if general { "direct" } else { "column" }),
-                    "{three:?}"
-                );
+                let schedule = match setting.shape[..] {
+                    _ if general => "direct",
+                    [_, _, 8..] => "quad_column",
+                    _ => "column",
+                };
+                // Beside `quad_column`, each stage takes a launch for each side that flips or holds some fields.
+                let launches = three.iter().filter(|name| name.starts_with(schedule)).count();
+                assert!(launches == 6 && (three.len() == 6 || schedule == "quad_column"), "{three:?}");
             }
         }
     }
@@ -163,7 +167,7 @@ fn on_images() -> Result<()> {
 
 #[test]
 fn on_volumes() -> Result<()> {
-    both_rules([[6, 1, 5], [2, 3, 4], [11, 7, 67]])
+    both_rules([[6, 1, 5], [2, 3, 4], [11, 37, 67]])
 }
 
 #[test]

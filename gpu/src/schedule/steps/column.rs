@@ -91,11 +91,11 @@ impl<R: Rule<AXES>, const AXES: usize, const STAGE: usize, const PLAIN: bool> Ce
     unsafe fn read<T: Number>(&self, array: Global<T>, offset: i32, is_own: bool) -> T {
         // SAFETY: passed on to the caller.
         let value = unsafe { array.offset(offset.into()).read_once() };
-        if !(PLAIN && is_own && AXES > 1) {
-            return value;
+        if PLAIN && is_own && AXES > 1 {
+            array.offset((offset + self.ahead).into()).prefetch_if_used(value)
+        } else {
+            value
         }
-        let (raw, later) = (value.to_raw(), array.offset((offset + self.ahead).into()));
-        T::from_raw(raw >> 32 << 32 | u128::from(later.prefetch_if_used(raw as u32)))
     }
 
     /// A cell as earlier launches have left it.

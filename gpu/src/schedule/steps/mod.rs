@@ -13,6 +13,7 @@ pub mod column;
 pub mod direct;
 pub mod line;
 pub mod probe;
+pub mod quad_column;
 mod quads;
 mod seat;
 pub mod sheet;

@@ -3,11 +3,11 @@
 use crate::args::Sweep;
 use crate::rule::Traits;
 use crate::simt::thread;
-use crate::tuning::{SLAB_COLUMNS, SLAB_MOST_PLANES, SLAB_PATCH, slab_depth, slab_rows};
+use crate::tuning::{SLAB_COLUMNS, SLAB_PATCH, slab_rows};
 use core::ops::Range;
 
-/// The most rows that a thread looks at: its own, and a radius above and below.
-pub const MOST_SEEN: usize = SLAB_PATCH + SLAB_MOST_PLANES;
+/// The rows that a thread looks at: its own, and one above and below.
+pub const SEEN: usize = SLAB_PATCH + 2;
 
 pub struct Seat {
     /// Its first cell in the tile.
@@ -18,8 +18,8 @@ pub struct Seat {
     pub offsets: [u32; SLAB_PATCH],
     /// The one of those that it prefetches. Its neighbours take the other rows, and share its sectors.
     pub scout: u32,
-    /// The places in the tile of the column that it looks at, from one radius above its own cells.
-    pub seen: [u32; MOST_SEEN],
+    /// The places in the tile of the column that it looks at, from the row above its own cells.
+    pub seen: [u32; SEEN],
     /// Its rows beyond a reflecting edge go stale, and their images are read instead. A signed byte for each row says
     /// how far away that is.
     pub images: u32,
@@ -31,7 +31,7 @@ pub struct Seat {
 impl Seat {
     #[inline(always)]
     pub fn new(rule: Traits, sweep: &Sweep, owned: &[Range<i32>; 3], halo: i32) -> Self {
-        let (radius, rows, id) = (rule.radius as i32, slab_rows(rule), thread::thread_idx_x() as i32);
+        let (rows, id) = (slab_rows(rule), thread::thread_idx_x() as i32);
         let (top, column) = (id / SLAB_COLUMNS * SLAB_PATCH as i32, id % SLAB_COLUMNS);
         // The cell at hand that a place in the tile stands for, and the place where its neighbours are.
         let locate = |axis: usize, place: i32| {
@@ -41,28 +41,21 @@ impl Seat {
             (index, if span.wraps { wanted } else { index } - first)
         };
         let (x, seen_column) = locate(2, column);
-        let seen_column = seen_column.min(SLAB_COLUMNS - 1 - radius).max(radius);
+        let seen_column = seen_column.clamp(1, SLAB_COLUMNS - 2);
         let (slot, y, offsets, seen) = ((top * SLAB_COLUMNS + column) as u32, [0; _], [0; _], [0; _]);
         let mut seat = Self { slot, x, y, offsets, scout: 0, seen, images: 0, free: 0, owned: 0 };
 
-        for i in 0..SLAB_PATCH + 2 * rule.radius {
-            // A row outside the tile is needed only by stale cells, and any other will do.
-            let (above, below) = (i as i32, i as i32 - radius - SLAB_PATCH as i32);
-            let (base, row) = match (above < radius, below >= 0) {
-                (true, _) => ((top - radius).max(0), above),
-                (_, true) => ((top + SLAB_PATCH as i32).min(rows - radius), below),
-                _ => (top, above - radius),
-            };
-            // Rows at fixed distances share a register. A single stage sees only loaded cells, which need no images.
-            seat.seen[i] = match slab_depth(rule) == 1 || (above >= radius && below < 0) {
-                true => (base * SLAB_COLUMNS + seen_column) as u32 + (row * SLAB_COLUMNS) as u32,
-                false => (locate(1, base + row).1 * SLAB_COLUMNS + seen_column) as u32,
-            };
+        // Rows at fixed distances from this share its register.
+        let own = thread::opaque((top * SLAB_COLUMNS + seen_column) as u32);
+        // A row outside the tile is needed only by stale cells, and any other will do.
+        for (i, row) in [(0, (top - 1).max(0)), (SEEN - 1, (top + SLAB_PATCH as i32).min(rows - 1))] {
+            seat.seen[i] = (locate(1, row).1 * SLAB_COLUMNS + seen_column) as u32;
         }
         for i in 0..SLAB_PATCH {
             let (row, (y, seen_row)) = (top + i as i32, locate(1, top + i as i32));
             let is_owned = |axis: usize, place: i32| owned[axis].contains(&(owned[axis].start - halo + place));
             seat.y[i] = y;
+            seat.seen[i + 1] = own + i as u32 * SLAB_COLUMNS as u32;
             seat.offsets[i] = thread::opaque((y * sweep.spans[1].stride as i32 + x) as u32 * rule.dtype.bytes() as u32);
             seat.scout = if column as usize % SLAB_PATCH == i { seat.offsets[i] } else { seat.scout };
             seat.images |= u32::from((seen_row - row) as u8) << (8 * i);

@@ -1,19 +1,20 @@
-//! Steps of a star on a volume: a block walks through the planes under a tile.
+//! Fused steps of a star of radius 1 on a volume: a block walks through the planes under a tile.
 //!
-//! Each step is a stage that keeps `2 * RADIUS` planes in registers, a short column of cells to each thread. Only its
-//! middle plane goes through shared memory. Steps are fused at a radius of 1, where a cell's mirror image is itself.
+//! Each step is a stage that keeps two planes in registers, a short column of cells to each thread. Only its middle plane
+//! goes through shared memory. At this radius, a cell's mirror image is itself.
 
-use super::seat::{MOST_SEEN, Seat};
+use super::seat::{SEEN, Seat};
 use crate::args::{Banks, Buffers, MOST_COEFFICIENTS, Sweep, SweepArgs};
 use crate::rule::{Around, Cell, Rule, State, Traits};
 use crate::simt::{Global, Shared, thread};
 use crate::tuning::{
-    SLAB_COLUMNS, SLAB_MOST_PLANES, SLAB_PATCH, SLAB_PREFETCH_PLANES, slab_copies, slab_depth, slab_rows, slab_threads,
+    SLAB_COLUMNS, SLAB_MOST_PREFETCH, SLAB_MOST_STAGES, SLAB_PATCH, slab_copies, slab_depth, slab_rows, slab_threads,
+    slab_walk,
 };
 use core::marker::PhantomData;
 
 /// The planes from the one that is prefetched to the one that the last stage gives.
-const IN_HAND: usize = SLAB_PREFETCH_PLANES + SLAB_MOST_PLANES / 2 + 1;
+const IN_HAND: usize = SLAB_MOST_PREFETCH + SLAB_MOST_STAGES + 1;
 
 type Patch<S> = [S; SLAB_PATCH];
 
@@ -48,8 +49,8 @@ struct Inputs<S: State> {
     copy: u32,
     /// A bit for each of the thread's cells that is not held.
     free: u32,
-    /// The thread's cells, from one radius before that plane to one after.
-    window: [Patch<S>; SLAB_MOST_PLANES + 1],
+    /// The thread's cells, in the plane before, in that plane and in the one after.
+    window: [Patch<S>; 3],
     previous: Patch<S>,
     /// The cells' own coefficients, for the first stage. They come from afar, so their loads start early.
     given: [Patch<S::Cell>; MOST_COEFFICIENTS],
@@ -65,21 +66,17 @@ unsafe fn apply<R: Rule<3>>(
     inputs: &Inputs<R::State>,
 ) -> Patch<R::State> {
     let (SweepArgs { sweep, rule }, Inputs { index, copy, free, window, previous, given }) = (args, inputs);
-    let (radius, centre) = (R::RADIUS as i32, window[R::RADIUS]);
+    let centre = window[1];
     // SAFETY: a seat's places lie in the tile, a radius from its sides, and its offsets in the plane.
     unsafe {
         let shared = |place: u32| R::State::from_fn(|field| tile::<R>(*copy, stage, field, place).read());
-        let (mut column, mut next) = ([R::State::zero(); MOST_SEEN], centre);
-        for i in 0..SLAB_PATCH + 2 * R::RADIUS {
-            column[i] = match i.checked_sub(R::RADIUS).filter(|&own| own < SLAB_PATCH) {
-                Some(own) => centre[own],
-                _ => shared(seat.seen[i]),
-            };
+        let (mut column, mut next) = ([R::State::zero(); SEEN], centre);
+        for i in 0..SEEN {
+            column[i] = if (1..=SLAB_PATCH).contains(&i) { centre[i - 1] } else { shared(seat.seen[i]) };
         }
         if stage > 0 && seat.images != 0 {
             for (i, away) in thread::opaque(seat.images).to_le_bytes().into_iter().enumerate() {
-                column[i + R::RADIUS] =
-                    shared(seat.seen[i + R::RADIUS].wrapping_add_signed(i32::from(away as i8) * SLAB_COLUMNS));
+                column[i + 1] = shared(seat.seen[i + 1].wrapping_add_signed(i32::from(away as i8) * SLAB_COLUMNS));
             }
         }
         for i in 0..SLAB_PATCH {
@@ -89,9 +86,9 @@ unsafe fn apply<R: Rule<3>>(
                 sweep.step + stage as u64,
                 #[inline(always)]
                 |away| match away {
-                    [dz, 0, 0] => window[(radius + dz) as usize][i],
-                    [_, dy, 0] => column[(i as i32 + radius + dy) as usize],
-                    [_, _, dx] => shared(seat.seen[i + R::RADIUS].wrapping_add_signed(dx)),
+                    [dz, 0, 0] => window[(1 + dz) as usize][i],
+                    [_, dy, 0] => column[(i as i32 + 1 + dy) as usize],
+                    [_, _, dx] => shared(seat.seen[i + 1].wrapping_add_signed(dx)),
                 },
                 #[inline(always)]
                 |array, away| match (stage, away) {
@@ -114,57 +111,52 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
         return;
     }
     let (sweep, span) = (&args.sweep, &args.sweep.spans[0]);
-    let (stages, planes, radius) = (const { slab_depth(Traits::of::<R, 3>()) }, 2 * R::RADIUS, R::RADIUS as i32);
-    let depth = if stages == 1 { 1 } else { sweep.depth };
-    let (owned, halo) = (sweep.zones[0].owned::<3>(thread::block_idx_x()), depth * radius);
-    let seat = Seat::new(const { Traits::of::<R, 3>() }, sweep, &owned, halo);
-    // With no stage after the first, only owned cells need results.
-    let busy = stages > 1 || seat.owned != 0;
+    let (stages, ahead) = const { (slab_depth(Traits::of::<R, 3>()), slab_walk(Traits::of::<R, 3>())[0]) };
+    let (owned, depth) = (sweep.zones[0].owned::<3>(thread::block_idx_x()), sweep.depth);
+    let seat = Seat::new(const { Traits::of::<R, 3>() }, sweep, &owned, depth);
     // Stages past the sweep's depth only pass their planes on. A rule of two levels has at most one such stage.
-    let (first, last, delay) = (owned[0].start - halo, owned[0].end + halo - 1, stages as i32 * radius);
+    let (first, last, delay) = (owned[0].start - depth, owned[0].end + depth - 1, stages as i32);
 
-    // The planes at hand that stand for those from `z + SLAB_PREFETCH_PLANES` downwards.
+    // The planes at hand that stand for those from `z + ahead` downwards.
     let mut indices = [span.source(first); IN_HAND];
-    for i in 0..SLAB_PREFETCH_PLANES - 1 {
-        indices[i] = span.source(last.min(first + (SLAB_PREFETCH_PLANES - 1 - i) as i32));
+    for i in 0..ahead - 1 {
+        indices[i] = span.source(last.min(first + (ahead - 1 - i) as i32));
     }
     let zeros: Patch<R::State> = [State::zero(); SLAB_PATCH];
     // SAFETY: every plane comes from `source`. All threads take every plane. Each writes only its own slots and cells,
     // and barriers part those writes from the reads.
     unsafe {
-        let mut kept = [zeros; SLAB_MOST_PLANES];
+        // For each stage, the plane before its middle one, and that one.
+        let mut kept = [[zeros; 2]; SLAB_MOST_STAGES];
         // The mask's bits for the thread's cells, in each plane from the newest back.
         let mut masked = 0u32;
         for z in first..owned[0].end + delay {
             for i in (1..IN_HAND).rev() {
                 indices[i] = indices[i - 1];
             }
-            indices[0] = span.source(last.min(z + SLAB_PREFETCH_PLANES as i32));
+            indices[0] = span.source(last.min(z + ahead as i32));
             let (mut plane, mut before, mut previous) = (zeros, zeros, zeros);
             let mut given = [[State::zero(); SLAB_PATCH]; MOST_COEFFICIENTS];
             // These come from the cache while the threads meet at the barriers.
             for i in 0..SLAB_PATCH {
-                let cell = at::<R>(sweep, indices[SLAB_PREFETCH_PLANES], seat.offsets[i]);
+                let cell = at::<R>(sweep, indices[ahead], seat.offsets[i]);
                 plane[i] = cell.read(cell.current, 0);
             }
-            let [early, beside] = [0, R::RADIUS].map(|age| at::<R>(sweep, indices[age], seat.scout));
+            let [early, beside] = [0, 1].map(|age| at::<R>(sweep, indices[age], seat.scout));
             early.prefetch::<R::State>(early.current, 0);
-            if busy {
-                beside.prefetch_others::<R::State>(R::LEVELS, R::COEFFICIENTS, 0);
-                for i in 0..SLAB_PATCH {
-                    let cell = at::<R>(sweep, indices[SLAB_PREFETCH_PLANES + R::RADIUS], seat.offsets[i]);
-                    previous[i] = cell.read_previous(R::LEVELS, 0);
-                    for array in 0..R::COEFFICIENTS {
-                        given[array][i] = cell.read(cell.coefficients[array], 0);
-                    }
+            beside.prefetch_others::<R::State>(R::LEVELS, R::COEFFICIENTS, 0);
+            for i in 0..SLAB_PATCH {
+                let cell = at::<R>(sweep, indices[ahead + 1], seat.offsets[i]);
+                previous[i] = cell.read_previous(R::LEVELS, 0);
+                for array in 0..R::COEFFICIENTS {
+                    given[array][i] = cell.read(cell.coefficients[array], 0);
                 }
             }
             masked <<= SLAB_PATCH;
             if sweep.banks.masked {
                 Global::<u8>::at(early.mask).prefetch();
                 for i in 0..SLAB_PATCH {
-                    masked |=
-                        u32::from(at::<R>(sweep, indices[SLAB_PREFETCH_PLANES], seat.offsets[i]).is_masked(0)) << i;
+                    masked |= u32::from(at::<R>(sweep, indices[ahead], seat.offsets[i]).is_masked(0)) << i;
                 }
             }
 
@@ -176,40 +168,33 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
             for stage in 0..stages {
                 for n in 0..SLAB_PATCH * R::State::FIELDS {
                     let (i, field) = (n % SLAB_PATCH, n / SLAB_PATCH);
-                    let cell = kept[stage * planes + R::RADIUS][i].field(field);
+                    let cell = kept[stage][1][i].field(field);
                     tile::<R>(copy, stage, field, seat.slot).offset(i as u32 * SLAB_COLUMNS as u32).write(cell);
                 }
             }
             thread::sync_threads(); // Neighbours are about to read what this thread wrote.
 
             for stage in 0..stages {
-                let index = indices[SLAB_PREFETCH_PLANES + (stage + 1) * R::RADIUS];
-                let (wanted, centre) = (z - (stage as i32 + 1) * radius, kept[stage * planes + R::RADIUS]);
+                let (index, wanted, centre) = (indices[ahead + stage + 1], z - stage as i32 - 1, kept[stage][1]);
                 if stage > 0 && !span.wraps && (wanted == 0 || wanted == span.len - 1) {
                     // Without this, the compiler would turn the branch into selections that every plane pays for.
                     let wanted = thread::opaque(wanted as u32) as i32;
-                    kept[stage * planes] = if wanted == 0 { centre } else { kept[stage * planes] };
+                    kept[stage][0] = if wanted == 0 { centre } else { kept[stage][0] };
                     plane = if wanted == span.len - 1 { centre } else { plane };
                 }
-                let free = seat.free & !(masked >> ((stage + 1) * R::RADIUS * SLAB_PATCH));
-                let mut inputs = Inputs { index, copy, free, window: [plane; _], previous, given };
-                for age in (0..planes).rev() {
-                    inputs.window[age] = kept[stage * planes + age];
-                    kept[stage * planes + age] = inputs.window[age + 1];
-                }
-                (plane, before, previous) = (centre, centre, inputs.window[0]);
-                let filled = wanted >= first + (stage as i32 + 1) * radius;
-                if filled & span.is_free(index) & ((stage as i32) < depth) & busy {
+                let (earlier, free) = (kept[stage][0], seat.free & !(masked >> ((stage + 1) * SLAB_PATCH)));
+                let inputs = Inputs { index, copy, free, window: [earlier, centre, plane], previous, given };
+                kept[stage] = [centre, plane];
+                (plane, before, previous) = (centre, centre, earlier);
+                if (wanted > first + stage as i32) & span.is_free(index) & ((stage as i32) < depth) {
                     plane = apply(args, &seat, stage, &inputs);
                 }
             }
             let wanted = if z - delay >= owned[0].start { seat.owned } else { 0 };
             for i in 0..SLAB_PATCH {
                 let cell = at::<R>(sweep, z - delay, seat.offsets[i]);
-                // A single step leaves the level before where it is.
-                let levels = if stages > 1 { R::LEVELS } else { 1 };
                 if wanted >> i & 1 != 0 {
-                    cell.write(levels, 0, plane[i], before[i]);
+                    cell.write(R::LEVELS, 0, plane[i], before[i]);
                 }
             }
         }

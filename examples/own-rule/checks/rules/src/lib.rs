@@ -17,6 +17,8 @@ parameters! {
     pub struct Local;
     /// A linear rule.
     pub struct Rows;
+    /// A wide star on three axes, which changes signs and then looks at them.
+    pub struct Signs;
     /// Fields 1 to 7 are functions of field 0.
     pub struct Functions;
     /// Panics where a cell is 0.
@@ -92,6 +94,32 @@ impl Linear<2> for Rows {
 
     fn add_row(&self, sum: u8, [y, _]: [i32; 2], cell: impl Fn(i32) -> u8) -> u8 {
         sum.wrapping_mul(3).wrapping_add(cell(y)).wrapping_add(cell(1))
+    }
+}
+
+impl Linear<3> for Rows {
+    type State = u8;
+    const RADIUS: usize = 2;
+    const FOOTPRINT: Footprint = Footprint::Star;
+
+    fn add_row(&self, sum: u8, [z, y, _]: [i32; 3], cell: impl Fn(i32) -> u8) -> u8 {
+        sum.wrapping_mul(3).wrapping_add(if z | y == 0 { cell(-2) ^ cell(1) } else { cell(0) })
+    }
+}
+
+/// The opposite of -32768 is -32768, and stays negative in 32 bits.
+#[inline(always)]
+pub fn of_signs([a, b, c]: [i16; 3]) -> i16 {
+    ((i32::from(a.wrapping_neg()) >> 2) + (i32::from(b.wrapping_abs()) >> 3)) as i16 ^ c
+}
+
+impl Rule<3> for Signs {
+    type State = i16;
+    const RADIUS: usize = 3;
+    const FOOTPRINT: Footprint = Footprint::Star;
+
+    fn next(&self, cell: &impl Neighbourhood<Self, 3>) -> i16 {
+        of_signs([at!(cell, 0, 0, 3), at!(cell, -3, 0, 0), at!(cell, 0, 2, 0) ^ at!(cell, 0, 0, -1)])
     }
 }
 

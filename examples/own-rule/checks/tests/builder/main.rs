@@ -94,6 +94,15 @@ fn without_rust_src_it_says_how_to_get_it() {
     assert!(!succeeded && log.contains("rustup component add rust-src"), "{log}");
 }
 
+const EVERY_CELL: &str = "{
+    let mut sums = [0.0; 8];
+    for tap in 0..15 {
+        let values = cell.along(tap / 5, tap as i32 % 5 - 2);
+        for field in 0..8 { sums[field] += values[field] + values[7 - field]; }
+    }
+    sums
+}";
+
 #[test]
 fn it_says_which_schedule_a_rule_gets_and_why() {
     let project = Project::new(8);
@@ -108,7 +117,16 @@ fn it_says_which_schedule_a_rule_gets_and_why() {
             rule.replace("Star", "Box"),
             "`column`: one pass over memory for each step. On three axes, only the steps of a star",
         ),
-        (staged.clone(), "`column`: a pass over memory for each of its 2 stages"),
+        (
+            rule.replace("= 1;", "= 3;"),
+            "`quad_column`: one pass over memory for each step. On three axes, steps are fused",
+        ),
+        (staged.clone(), "`quad_column`: a pass over memory for each of its 2 stages"),
+        // It looks at too many cells of its fields to keep them.
+        (
+            staged.replace("2]", "8]").replace("at!(cell, 0, 1, 0)", EVERY_CELL),
+            "`column`: a pass over memory for each of its 2 stages",
+        ),
         (
             rule.replace("at!(cell, 0, 1, 0)", "cell.along(0, cell.step() as i32)"),
             "can panic, so it gets a slow schedule, `direct`",

@@ -41,18 +41,23 @@ class Call(NamedTuple):
 
 
 def apply(
-    build: Build, values: Array, output: Array | DType, keywords: Mapping[str, Option], *options: Option
+    build: Build,
+    values: Array,
+    output: Array | DType,
+    keywords: Mapping[str, Option],
+    *options: Option,
+    second: Array | None = None,
 ) -> Array:
-    """The commonest calls take the shortest way. `apply_to` would give the same result."""
+    """The commonest calls take the shortest way. `apply_to` would give the same result.
+
+    A `second` array has the same library, shape and type.
+    """
     if is_compiling():
-        return opaque(apply)(build, values, output, keywords, *options)
-    kind, cval = IN_MEMORY.get(type(values)), options[2]
+        return opaque(apply)(build, values, output, keywords, *options, second=second)
+    kind, cval, arrays = IN_MEMORY.get(type(values)), options[2], [values] if second is None else [values, second]
     # The cache would take -0.0 for 0.0, unless it is frozen.
     if kind is None or "device" in keywords or (type(cval) is float and not cval and math.copysign(1.0, cval) < 0):
-        return apply_to(build, [values], output, keywords, options)
-    # An option on a GPU is read while the arrays are made ready.
-    if not (is_plain := PLAIN.issuperset(map(type, options))):
-        options = tuple([kind.start_reading(own) if type(own) is type(values) else own for own in options])
+        return apply_to(build, arrays, output, keywords, options)
     source = kind.adopt(values)
     device = kind.device(source)
     if output is None:
@@ -62,15 +67,16 @@ def apply(
     elif is_type(output):
         target, dtype = fresh(kind, source.shape, output, device), output
     else:
-        return apply_to(build, [values], output, keywords, options)
-    arguments = [kind.lend(source)], target, kind.lend(target), kind.stream(device)[0]
-    # This comes last. It may wait for the stream, which then idles until our launch.
-    if not is_plain:
+        return apply_to(build, arrays, output, keywords, options)
+    sources = [kind.lend(source)] if second is None else [kind.lend(source), kind.lend(kind.adopt(second))]
+    arguments = sources, target, kind.lend(target), kind.stream(device)[0]
+    # This comes last. Reading an option from a GPU waits for the stream, which then idles until our launch.
+    if not PLAIN.issuperset(map(type, options)):
         options = tuple([option if type(option) in PLAIN else frozen(option) for option in options])
     rules = frozen(tuple(rules_of(keywords))) if keywords else ()
     _, _, warnings, direct = cached(build, source.ndim, source.dtype, dtype, rules, *options)
     if direct is None:
-        return apply_to(build, [values], output, keywords, options)
+        return apply_to(build, arrays, output, keywords, options)
     for warning in warnings:
         warn(*warning)
     result = launch(direct, kind, device, arguments)

@@ -39,6 +39,8 @@ def integer(name: str, value: Option, least: int = -LARGEST, most: int = LARGEST
 
 def real(name: str, value: Option) -> float:
     """Python's own int or float. An int stays one, since a float would round those of 64 bits."""
+    if type(value) is float or (type(value) is int and abs(value) <= LARGEST):
+        return value
     if getattr(value, "shape", None) == ():
         value = value.item()
     if not isinstance(value, numbers.Real):

@@ -28,9 +28,8 @@ def truth(array: Array) -> Array:
     """As in NumPy, NaN is true."""
     if (name := type_name(array.dtype)) in COMPLEX:
         raise TypeError(f"{name} is not supported by binary morphology; compare the cells with 0 first")
-    if np.ma.isMaskedArray(array):
+    if (kind := kind_of(array)) is NUMPY and np.ma.isMaskedArray(array):
         array = array.filled(0)
-    kind = kind_of(array)
     if name == "bool":
         # The kernels need bytes of 0 and 1. Pillow's bools hold 255.
         if not (kind.is_lazy or (kind is NUMPY and array.view("u1").max(initial=0) > 1)):
@@ -41,14 +40,18 @@ def truth(array: Array) -> Array:
         return np.asarray(array != 0) if kind is NUMPY else array != 0
 
 
+def are_alike(values: Array, mask: Array) -> bool:
+    return type(mask) is type(values) and mask.shape == values.shape
+
+
 def on_bools(work: Work, values: Array, mask: Array | None, output: Array | DType, axes: Option) -> Array:
     """As in SciPy, the result is of bools unless the output is an array."""
-    output = None if is_type(output) else output
+    output = None if output is None or is_type(output) else output
     arrays = [values] if mask is None else [values, mask]
     if type(values) is Chain:
         return work([abs(own).threshold(0) if type(own) is Chain else own for own in arrays], output, axes)
-    if type(values) in IN_MEMORY and mask is None and output is None:
-        return work([truth(values)], None, axes)
+    if type(values) in IN_MEMORY and output is None and (mask is None or are_alike(values, mask)):
+        return work([truth(array) for array in arrays], None, axes)
 
     def compute(cells: list[Array], output: Array | DType, axes: Option) -> Array:
         if output_type(output) in COMPLEX:
@@ -69,6 +72,8 @@ def applied(build: Build, arrays: list[Array], output: Array | DType, device: st
     keywords = {} if device is None else {"device": device}
     if len(arrays) == 1:
         return apply(build, arrays[0], output, keywords, *options)
+    if type(arrays[0]) in IN_MEMORY and are_alike(*arrays):
+        return apply(build, arrays[0], output, keywords, *options, second=arrays[1])
     return apply_to(build, arrays, output, keywords, options)
 
 
@@ -80,15 +85,16 @@ def repeated(
 
     def work(arrays: list[Array], output: Array | DType, axes: Option) -> Array:
         values, *masks = arrays
-        # An option may be on a GPU, or be an iterator. So it is read only once.
-        axes, marks, origins = frozen(axes), frozen(structure), frozen(origin)
 
         def steps(values: Array, kinds: str, count: int, output: Array | DType = None) -> Array:
             options = axes, "constant", border, kinds, count, marks, origins, bool(masks)
             return applied(binary.repeated, [values, *masks], output, device, *options)
 
+        marks, origins = structure, origin
         if 1 <= count <= MOST_ITERATIONS:
             return steps(values, kinds, count, output)
+        # An option may be on a GPU, or be an iterator. So it is read only once.
+        axes, marks, origins = frozen(axes), frozen(structure), frozen(origin)
         if type(values) is Chain or any(kind_of(array).is_lazy for array in arrays):
             if count < 1:
                 raise ArgumentError(f"iterations is {count}; a chain or a Dask array needs their number, from 1")

@@ -22,25 +22,6 @@ Number = complex
 LEGACY_STREAM = 1
 
 
-class Arriving:
-    """A GPU's array on its way to the host."""
-
-    __slots__ = ("_cells", "_synchronize")
-
-    def __init__(self, cells: NDArray[Any], synchronize: Callable[[], None]) -> None:
-        self._cells = cells
-        self._synchronize: Callable[[], None] | None = synchronize
-
-    def wait(self) -> NDArray[Any]:
-        if self._synchronize is not None:
-            self._synchronize()
-            self._synchronize = None
-        return self._cells
-
-    # If a call fails first, the copy must still end before its memory is freed.
-    __del__ = wait
-
-
 class Kind:
     """NumPy's arrays, and all that it can make one of."""
 
@@ -125,10 +106,6 @@ class Kind:
             raise TypeError("the array's mask would be ignored; fill its masked cells first")
         return plain
 
-    def start_reading(self, array: Array) -> Array:
-        """Starts `to_host`, if that can run beside the caller. The result may be an `Arriving`."""
-        return array
-
     def from_host(self, array: NDArray[Any], device: Device) -> Array:
         return array
 
@@ -182,17 +159,17 @@ class CuPy(Kind):
         return device, memory.ptr, size, memory
 
     def to_host(self, array: Array) -> NDArray[Any]:
-        return np.asarray(array.get())
-
-    def start_reading(self, array: Array) -> Array:
-        """Through pinned memory, where that is simple."""
-        cuda, size, data = self.module.cuda, array.nbytes, array.data
+        """Through pinned memory where that is simple, which for a few cells is some microseconds sooner than `get`."""
+        cuda, size = self.module.cuda, array.nbytes
         stream = cuda.get_current_stream()
-        if not (size and array.flags.c_contiguous and data.device_id == cuda.runtime.getDevice()) or stream.is_capturing():
-            return array
+        is_plain = size and array.flags.c_contiguous and array.data.device_id == cuda.runtime.getDevice()
+        if not is_plain or stream.is_capturing():
+            return np.asarray(array.get())
         pinned = cuda.alloc_pinned_memory(size)
-        data.copy_to_host_async(pinned.ptr, size, stream)
-        return Arriving(np.ndarray(array.shape, array.dtype, pinned), stream.synchronize)
+        array.data.copy_to_host_async(pinned.ptr, size, stream)
+        copy: NDArray[Any] = np.ndarray(array.shape, array.dtype, pinned)
+        stream.synchronize()
+        return copy
 
     def from_host(self, array: NDArray[Any], device: Device) -> Array:
         with self.module.cuda.Device(device):

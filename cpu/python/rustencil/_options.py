@@ -5,18 +5,21 @@ import reprlib
 import struct
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arguments import DefaultMode, Option
-from ._kinds import Arriving, kind_of
+from ._kinds import kind_of
 from ._types import DType
 
 # Values of these types that are equal mean the same. That is untrue of 1, 1.0 and 1 + 0j, and of 0.0 and -0.0.
 EXACT = frozenset([int, str, DefaultMode, bool, type(None)])
 # The cache tells the types of whole options apart, though not those of their items.
 PLAIN = EXACT | {float}
+# NumPy's letters for the kinds of cell whose bytes make a key.
+NUMBERS_AND_TEXT = "biufcU"
 FLOAT = struct.Struct("d")
 # An array of more cells is no list of values for the axes, and Python's numbers would take several times its memory.
 MOST_LISTED = 64
@@ -51,7 +54,14 @@ class Unusable:
 FROZEN = EXACT | {Cells, FloatBits, Unusable}
 
 
+def cells_of(array: NDArray[Any]) -> Cells:
+    # A named tuple's own constructor would take twice as long.
+    return tuple.__new__(Cells, (array.shape, array.dtype, array.tobytes()))
+
+
 def frozen(value: Option) -> Hashable:
+    if type(value) is np.ndarray and value.dtype.kind in NUMBERS_AND_TEXT:
+        return cells_of(value)
     if type(value) is float:
         return FloatBits(FLOAT.pack(value))
     if type(value) in FROZEN:
@@ -62,9 +72,9 @@ def frozen(value: Option) -> Hashable:
     if isinstance(value, str):
         # NumPy would take the name of an enum's member, and not its value.
         return str.__str__(value)
-    array = value.wait() if type(value) is Arriving else kind_of(value).to_host(value)
-    if array.dtype.kind in "biufcU":
-        return Cells(array.shape, array.dtype, array.tobytes())
+    array = kind_of(value).to_host(value)
+    if array.dtype.kind in NUMBERS_AND_TEXT:
+        return cells_of(array)
     if array.dtype == object:
         if array.ndim > 0 or isinstance(value, np.ndarray):
             return frozen(array.tolist())

@@ -103,8 +103,10 @@ pub(super) fn volume(pass: &Pass, footprint: &Footprint, limits: &Limits) -> Fit
     }
     let sparse = Some(footprint.weights.contains(&0.0));
     let settings = Settings { rows: Some(height), planes: Some(depth), sparse, ..planes.settings() };
-    let (plane, grid) =
-        planes.args(&ImageTiles { tile, threads, pitch, shared_bytes: shared_bytes.into(), ahead: 0 }, limits)?;
+    let (plane, grid) = planes.args(
+        &ImageTiles { tile, threads, pitch, shared_bytes: shared_bytes.into(), ahead: VOLUME_PREFETCH_PLANES },
+        limits,
+    )?;
     let settings = settings.bounded(most, blocks);
     Ok(Launch::new(kernel, grid, pass.slots, VolumeArgs { plane, weights }).with(settings))
 }

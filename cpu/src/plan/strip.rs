@@ -64,7 +64,9 @@ impl<'a> Strips<'a> {
         let (warp, threads) = (u64::from(WARP), u64::from(self.bounds.0));
         let width = match self.window.size as u64 {
             _ if self.lines <= STRIP_LINES => self.lines,
-            size if size < CHUNK as u64 => threads.min(self.lines / warp * warp),
+            size if size < CHUNK as u64 || (self.task == WindowTask::Direct && size == CHUNK as u64) => {
+                threads.min(self.lines / warp * warp)
+            }
             size if size <= threads / STRIP_LINES * CHUNK as u64 * 3 / 4 => STRIP_LINES,
             _ => warp,
         };
@@ -93,7 +95,10 @@ impl<'a> Strips<'a> {
     pub fn add(&self, program: &mut Program, slow: Option<Reason>, limits: &Limits) -> Result<()> {
         let (window, block, along) = (self.window, self.block(limits), self.window.axis());
         let (strips, segments) = (self.lines.div_ceil(block.width), self.line_stretches.div_ceil(block.stretches));
-        let band = strips.div_ceil(strips.div_ceil(STRIP_BAND_LINES.div_ceil(block.width)));
+        let halo_bytes = window.size.max(CHUNK as i64) as u64 * u64::from(window.settings().input_bytes.unwrap_or(1));
+        let cached_lines = u64::from(limits.cache_bytes / PREFETCH_CACHE_FRACTION) / halo_bytes;
+        let band_lines = STRIP_BAND_LINES.max(if self.task == WindowTask::Direct { cached_lines } else { 0 });
+        let band = strips.div_ceil(strips.div_ceil(band_lines.div_ceil(block.width)));
         // So many blocks would write terabytes.
         let blocks = u32::try_from(strips.next_multiple_of(band).saturating_mul(segments)).ok();
         let bytes =

@@ -31,7 +31,10 @@ pub unsafe fn run<F: Fold, const L: usize, const ROWS: usize, const SPAN: usize>
     if early == 1 {
         // SAFETY: every thread loads the same rows.
         loaded = unsafe { tile.load::<SPAN, 1>(tile.in_plane(place, 0), 0, span) };
-        tile.prefetch::<SPAN>(tile.in_plane(place, 1), 0, span);
+    }
+    let ahead = early + args.plane.ahead;
+    for plane in 1..ahead.min(planes) {
+        tile.prefetch::<SPAN>(tile.in_plane(place, plane), 0, span);
     }
     for turn in 0..planes {
         // Addresses are cheaper to work out again than to keep.
@@ -47,8 +50,8 @@ pub unsafe fn run<F: Fold, const L: usize, const ROWS: usize, const SPAN: usize>
             if early == 1 && turn + 1 < planes {
                 loaded = tile.load::<SPAN, 1>(tile.in_plane(place, turn + 1), 0, span);
             }
-            if turn + early + 1 < planes {
-                tile.prefetch::<SPAN>(tile.in_plane(place, turn + early + 1), 0, span);
+            if turn + ahead < planes {
+                tile.prefetch::<SPAN>(tile.in_plane(place, turn + ahead), 0, span);
             }
             thread::sync_threads(); // Neighbours are about to read what this thread wrote.
 

@@ -84,7 +84,8 @@ pub const fn strip_scan_bounds(fold_bytes: usize) -> (u32, u32) {
 /// The lines of a strip. A window within one stretch takes a whole block of them, which moves long pieces of rows. A
 /// long one takes half as many, which leaves the threads for a segment twice as long.
 pub const STRIP_LINES: u64 = 64;
-/// Blocks finish this many neighbouring lines before they start on others, so that their halos are still in the cache.
+/// Blocks finish at least this many neighbouring lines before they start on others, so that their halos are still in the
+/// cache. The halos of a short window leave room for more, and memory is then read in longer pieces.
 pub const STRIP_BAND_LINES: u64 = 4096;
 /// A box that is longer than this many segments takes earlier passes, which read the input once more.
 pub const STRIP_SCAN_SEGMENTS: i64 = 2;
@@ -160,9 +161,10 @@ pub const SEPARABLE_ROWS: u32 = 256;
 
 /// Rows of outputs per thread of the volume kernel, in 16-byte vectors. Its columns are the dense kernel's.
 pub const VOLUME_VECTORS: usize = 4;
-/// Under a window of up to so many planes, it has registers for loading the next. It prefetches the plane after that,
-/// which lifts a 7-point star from 0.88 to 0.95.
+/// Under a window of up to so many planes, it has registers for loading the next.
 pub const VOLUME_EARLY_DEPTH: u32 = 5;
+/// It prefetches so many planes beyond those that it loads, which lifts a 7-point star from 0.88 to 0.95.
+pub const VOLUME_PREFETCH_PLANES: u32 = 1;
 /// The most planes that one of its blocks walks through, if it is bound by memory. With 32, neighbours drift too far apart
 /// to share their halos in the cache, and a 7-point star falls from 0.95 of a copy's speed to 0.87.
 pub const VOLUME_PLANES: u32 = 8;

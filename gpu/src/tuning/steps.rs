@@ -225,6 +225,11 @@ pub const fn slab_walk(rule: Traits) -> [usize; 2] {
     }
 }
 
+/// Whether it has the registers to load a plane one turn before it needs it.
+pub const fn slab_loads_early(rule: Traits) -> bool {
+    rule.levels * rule.words() + coefficient_words(rule) == 1
+}
+
 /// A smaller block leaves each thread more registers.
 pub const fn slab_threads(rule: Traits) -> u32 {
     // What a thread keeps of each cell: its planes, those in flight, and the coefficients.

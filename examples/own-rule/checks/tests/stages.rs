@@ -143,7 +143,7 @@ where
                 assert!(two.len() == 2 && two[0].starts_with("column"), "{two:?}");
                 let schedule = match setting.shape[..] {
                     _ if general => "direct",
-                    [_, _, 8..] => "quad_column",
+                    [_, _, columns] if columns >= 8 => "quad_column",
                     _ => "column",
                 };
                 // Beside `quad_column`, each stage takes a launch for each side that flips or holds some fields.

@@ -8,9 +8,10 @@ use crate::args::{Banks, Buffers, MOST_COEFFICIENTS, Sweep, SweepArgs};
 use crate::rule::{Around, Cell, Rule, State, Traits};
 use crate::simt::{Global, Shared, thread};
 use crate::tuning::{
-    SLAB_COLUMNS, SLAB_MOST_PREFETCH, SLAB_MOST_STAGES, SLAB_PATCH, slab_copies, slab_depth, slab_rows, slab_threads,
-    slab_walk,
+    SLAB_COLUMNS, SLAB_MOST_PREFETCH, SLAB_MOST_STAGES, SLAB_PATCH, slab_copies, slab_depth, slab_loads_early,
+    slab_rows, slab_threads, slab_walk,
 };
+use crate::unroll::map;
 use core::marker::PhantomData;
 
 /// The planes from the one that is prefetched to the one that the last stage gives.
@@ -129,19 +130,27 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
         // For each stage, the plane before its middle one, and that one.
         let mut kept = [[zeros; 2]; SLAB_MOST_STAGES];
         // The mask's bits for the thread's cells, in each plane from the newest back.
-        let mut masked = 0u32;
+        let (mut masked, mut mask_bytes) = (0u32, [0u32; SLAB_PATCH]);
+        let load = |index: i32| {
+            map(seat.offsets, |offset| {
+                let cell = at::<R>(sweep, index, offset);
+                cell.read::<R::State>(cell.current, 0)
+            })
+        };
+        let loads_early = const { slab_loads_early(Traits::of::<R, 3>()) };
+        let mut arriving = if loads_early { load(span.source(first)) } else { zeros };
         for z in first..owned[0].end + delay {
             for i in (1..IN_HAND).rev() {
                 indices[i] = indices[i - 1];
             }
             indices[0] = span.source(last.min(z + ahead as i32));
-            let (mut plane, mut before, mut previous) = (zeros, zeros, zeros);
+            let (mut before, mut previous) = (zeros, zeros);
             let mut given = [[State::zero(); SLAB_PATCH]; MOST_COEFFICIENTS];
             // These come from the cache while the threads meet at the barriers.
-            for i in 0..SLAB_PATCH {
-                let cell = at::<R>(sweep, indices[ahead], seat.offsets[i]);
-                plane[i] = cell.read(cell.current, 0);
-            }
+            let mut plane = match loads_early {
+                true => core::mem::replace(&mut arriving, load(indices[ahead - 1])),
+                false => load(indices[ahead]),
+            };
             let [early, beside] = [0, 1].map(|age| at::<R>(sweep, indices[age], seat.scout));
             early.prefetch::<R::State>(early.current, 0);
             beside.prefetch_others::<R::State>(R::LEVELS, R::COEFFICIENTS, 0);
@@ -152,12 +161,13 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
                     given[array][i] = cell.read(cell.coefficients[array], 0);
                 }
             }
-            masked <<= SLAB_PATCH;
             if sweep.banks.masked {
+                // Each byte is 0 or 1. Those of the last turn have arrived by now.
+                masked = (0..SLAB_PATCH).fold(masked, |bits, i| bits | mask_bytes[i] << i) << SLAB_PATCH;
                 Global::<u8>::at(early.mask).prefetch();
-                for i in 0..SLAB_PATCH {
-                    masked |= u32::from(at::<R>(sweep, indices[ahead], seat.offsets[i]).is_masked(0)) << i;
-                }
+                mask_bytes = map(seat.offsets, |offset| {
+                    Global::<u8>::at(at::<R>(sweep, indices[ahead], offset).mask).read_constant().into()
+                });
             }
 
             let copies = const { slab_copies(Traits::of::<R, 3>()) };

@@ -19,6 +19,7 @@ struct Charge<S> {
     /// The steps for which a result still depends on it. A held cell has none.
     life: i32,
     owned: bool,
+    held: bool,
     /// The fields that have the opposite sign in the tile, and those that a side holds.
     flips: u32,
     holds: u32,
@@ -29,9 +30,22 @@ struct Charge<S> {
 #[inline(always)]
 pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
     thread::launch_bounds::<TILE_THREADS, 1>();
-    if R::STAGES.len() > 1 {
+    if const { R::STAGES.len() > 1 } {
         return;
     }
+    // SAFETY: passed on to the caller. All threads take the same branch.
+    unsafe {
+        if args.sweep.spans[1].is_plain() & args.sweep.spans[2].is_plain() {
+            advance::<R, AXES, true>(args)
+        } else {
+            advance::<R, AXES, false>(args)
+        }
+    }
+}
+
+/// With `PLAIN`, no side flips a sign or holds only some of the fields.
+#[inline(always)]
+unsafe fn advance<R: Rule<AXES>, const AXES: usize, const PLAIN: bool>(args: &SweepArgs<R>) {
     let SweepArgs { sweep, rule } = args;
     let (banks, block, radius) = (&sweep.banks, thread::block_idx_x(), R::RADIUS as i32);
     // SAFETY: these are the kernel's arguments.
@@ -45,9 +59,17 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
     let (mut from, mut to) = (Shared::dynamic(), cell(Shared::dynamic(), R::State::FIELDS, 0));
 
     let zero = R::State::zero();
-    let mut charges =
-        [Charge { index: [0; 3], place: 0, life: 0, owned: false, flips: 0, holds: 0, value: zero, previous: zero };
-            TILE_CELLS];
+    let mut charges = [Charge {
+        index: [0; 3],
+        place: 0,
+        life: 0,
+        owned: false,
+        held: false,
+        flips: 0,
+        holds: 0,
+        value: zero,
+        previous: zero,
+    }; TILE_CELLS];
     for k in 0..TILE_CELLS {
         if slot(k) >= cells {
             continue;
@@ -59,22 +81,35 @@ pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArg
             let (span, first) = (&sweep.spans[axis], owned[axis].start - halo[axis]);
             let wanted = first + inside[axis] as i32;
             let (source, flipped) = span.signed_source(wanted);
-            (index[axis], flips, holds) = (source, flips ^ flipped, holds | span.held_fields(source));
+            index[axis] = source;
+            if !PLAIN {
+                (flips, holds) = (flips ^ flipped, holds | span.held_fields(source));
+            }
             // A mirror image is nearer to the owned cells, so it is in the tile and stays fresh for as long.
             place = place * width + if span.wraps { inside[axis] } else { (index[axis] - first) as u32 };
             distance = distance.max(owned[axis].start - wanted).max(wanted + 1 - owned[axis].end);
             free &= span.is_free(index[axis]);
         }
         let offset = sweep.offset(index);
-        // SAFETY: `source` gives a cell at hand, and each slot of the tile belongs to one thread.
+        // SAFETY: `source` gives a cell at hand.
         unsafe {
             let (value, previous) =
                 (banks.read::<R::State>(banks.current, offset), banks.read_previous(R::LEVELS, offset));
             let held = !free || banks.is_masked(offset);
             let life = if held { 0 } else { sweep.depth - (distance + radius.max(1) - 1) / radius.max(1) };
-            let previous = if held { value } else { previous };
-            charges[k] = Charge { index, place, life, owned: distance == 0, flips, holds, value, previous };
-            for field in 0..R::State::FIELDS {
+            charges[k] = Charge { index, place, life, owned: distance == 0, held, flips, holds, value, previous };
+        }
+    }
+    // In a loop of their own, these do not hold up the loads of the later cells.
+    for k in 0..TILE_CELLS {
+        let Charge { held, flips, value, previous, .. } = charges[k];
+        charges[k].previous = if held { value } else { previous };
+        if slot(k) >= cells {
+            continue;
+        }
+        for field in 0..R::State::FIELDS {
+            // SAFETY: each slot of the tile belongs to one thread.
+            unsafe {
                 cell(from, field, slot(k)).write(value.flipped(flips).field(field));
                 cell(to, field, slot(k)).write(value.flipped(flips).field(field));
             }

@@ -111,6 +111,7 @@ fn two_element_wise_steps_in_one_launch_give_the_bits_of_two(device: &Device) ->
                     arrays.iter().map(|array| array.view().slice(0, start..len)).collect::<Result<Vec<_>, _>>()?;
                 let mut output = device.zeros(&[len - start], dtype)?;
                 let mut plan = chain.prepare(&inputs, &output)?;
+                assert!(plan.kernels().len() != 1 || plan.workspace_bytes() == 0, "chain {index} has a workspace");
                 plan.run(&inputs, &mut output)?;
                 Ok((plan.finish()?, plan.kernels().len(), Cells::download(output.view())?))
             };

@@ -1,11 +1,12 @@
 //! Joins two element-wise tasks into one launch, which saves writing the first one's result and reading it again.
 
 use super::CheckedChain;
-use super::tasks::Task;
+use super::tasks::{Task, Tasks};
+use crate::place::{ARRAY_ALIGNMENT, Base};
 use crate::plan::{Job, Limits, takes_next_operation};
 
 /// The tasks are those of the whole chain, in its order.
-pub(super) fn joined(chain: &CheckedChain, tasks: Vec<Task>, limits: &Limits) -> Vec<Task> {
+pub(super) fn joined(chain: &CheckedChain, Tasks { buffers, tasks, bytes }: Tasks, limits: &Limits) -> Tasks {
     let mut reads = vec![0; chain.nodes.len()];
     chain.nodes.iter().flat_map(|node| &node.inputs).for_each(|&input| reads[input] += 1);
     let mut all = Vec::<Task>::new();
@@ -16,7 +17,11 @@ pub(super) fn joined(chain: &CheckedChain, tasks: Vec<Task>, limits: &Limits) ->
             None => all.push(task),
         }
     }
-    all
+    // A result that is no longer stored may have been alone at the end of the workspace.
+    let stored = all.iter().map(|task| task.output).filter(|place| place.base == Base::Workspace);
+    let ends = stored.map(|place| (place.offset_bytes as usize).saturating_add(place.layout.bytes()));
+    let bytes = ends.max().unwrap_or(0).min(bytes).next_multiple_of(ARRAY_ALIGNMENT).min(bytes);
+    Tasks { buffers, tasks: all, bytes }
 }
 
 /// `operands` are the nodes that the second task reads.

@@ -110,13 +110,10 @@ impl CheckedChain {
             );
             Ok((view.layout, base))
         };
-        let Tasks { tasks, bytes, .. } = match results {
-            Some(results) => Tasks::part(self, &self.region_of(results)?, &locate)?,
-            None => Tasks::whole(self, &locate)?,
-        };
-        let tasks = match output.device.engine().limits() {
-            Some(limits) if results.is_none() => joined(self, tasks, limits),
-            _ => tasks,
+        let Tasks { tasks, bytes, .. } = match (results, output.device.engine().limits()) {
+            (Some(results), _) => Tasks::part(self, &self.region_of(results)?, &locate)?,
+            (None, Some(limits)) => joined(self, Tasks::whole(self, &locate)?, limits),
+            (None, None) => Tasks::whole(self, &locate)?,
         };
         let links = tasks.into_iter().map(|task| Link::new(task.job, task.inputs, task.output, output.device));
         Plan::sequence(links.collect::<Result<_>>()?, bytes, inputs, output)

@@ -131,7 +131,7 @@ impl SweepPlanner<'_> {
     }
 
     pub(super) fn slab_launch(&self, entry: &'static Entry, region: &Region, depth: usize) -> Result<SweepLaunch> {
-        let halos = 2 * depth * self.rule.radius;
+        let halos = 2 * depth;
         let [rows, columns] = [slab_rows(self.rule), SLAB_COLUMNS].map(|size| size as usize - halos);
         let across = region[1].len().div_ceil(rows) * region[2].len().div_ceil(columns);
         let planes =

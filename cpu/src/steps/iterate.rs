@@ -38,12 +38,8 @@ impl Stepper {
         let sizes = std::array::from_fn(|axis| (axis + axes).checked_sub(3).map_or(1, |axis| shape[axis] as i32));
         let radius = radii.iter().fold(1, |most, &radius| radius.max(most));
         let even = radii.iter().all(|&own| own == radius);
-        // The larger rules beat a filter only if they need no padding, and on an image only where steps are fused.
-        let suits = |padded: &PaddedWeights| match (axes, radius, padded.is_box) {
-            (2, 3, _) => even && domain.held.is_none(),
-            (3, _, true) => even,
-            _ => true,
-        };
+        // The two largest rules beat a filter only where the weights reach equally far along every axis.
+        let suits = |padded: &PaddedWeights| even || !matches!((axes, radius, padded.is_box), (2, 3, _) | (3, _, true));
         let tuned = PaddedWeights::new(&weights, radius).filter(suits).and_then(|padded| padded.erased_rule(&mesh));
         // A filter has no mirror that flips the sign.
         let is_filtered = tuned.is_none() && !mesh.sides.iter().any(|side| side.2.flips());

@@ -151,9 +151,11 @@ impl Rule {
     /// Those that the rule should use.
     fn schedules(&self, kernels: &BTreeMap<String, String>, facts: &Facts) -> Vec<&'static str> {
         let mut eager = EAGER[self.axes - 1].to_vec();
-        let can_panic = eager.iter().any(|schedule| self.ptx(kernels, schedule).contains("trap;"));
+        let traps = |schedule: &str| self.ptx(kernels, schedule).contains("trap;");
+        // That one has checks of its own, which stay if the rule's offsets are not constants.
+        let can_panic = eager.iter().any(|&schedule| schedule != "quad_column" && traps(schedule));
         eager.retain(|&schedule| match (schedule, self.ptx(kernels, schedule)) {
-            _ if can_panic => false,
+            _ if can_panic || traps(schedule) => false,
             ("full_sheet", ptx) => is_light(ptx),
             ("quad_column", ptx) => {
                 facts.fits_quad_column(ptx.matches("ld.global").count()) && modules::local_bytes(ptx).is_none()

@@ -142,7 +142,7 @@ pub struct Banks {
     /// Cells from one field of a bank to the next.
     pub field_stride: i64,
     pub coefficients: [u64; MOST_COEFFICIENTS],
-    /// Bytes that are not zero where a cell is held.
+    /// Bytes that are 1 where a cell is held, and otherwise 0.
     pub mask: u64,
     pub table: u64,
     /// The index of the table's last item.

@@ -18,20 +18,22 @@ pub trait Linear<const AXES: usize>: super::Parameters {
     fn add_row(&self, sum: Self::State, row: [i32; AXES], cell: impl Fn(i32) -> Self::State) -> Self::State;
 }
 
+/// Calls `visit` with the offset of each row's middle cell, in the order in which a linear rule adds them.
 #[inline(always)]
-fn add_plane<L: Linear<AXES>, const AXES: usize>(
-    rule: &L,
-    mut sum: L::State,
-    z: i32,
-    cell: &impl Neighbourhood<L, AXES>,
-) -> L::State {
-    unrolled!(for row in 0..if AXES > 1 { 2 * L::RADIUS + 1 } else { 1 } => {
-        let y = if AXES > 1 { row as i32 - L::RADIUS as i32 } else { 0 };
-        if z == 0 || y == 0 || matches!(L::FOOTPRINT, Footprint::Box) {
-            sum = rule.add_row(sum, last_axes([z, y, 0]), #[inline(always)] |x| cell.get(last_axes([z, y, x])));
+pub fn each_row<R: Rule<AXES>, const AXES: usize>(mut visit: impl FnMut([i32; 3])) {
+    unrolled!(for plane in 0..if AXES > 2 && R::BY_ROWS { 2 * R::RADIUS + 1 } else { 1 } => {
+        each_row_of::<R, AXES>(if AXES > 2 { plane as i32 - R::RADIUS as i32 } else { 0 }, &mut visit);
+    });
+}
+
+#[inline(always)]
+fn each_row_of<R: Rule<AXES>, const AXES: usize>(z: i32, visit: &mut impl FnMut([i32; 3])) {
+    unrolled!(for row in 0..if AXES > 1 && R::BY_ROWS { 2 * R::RADIUS + 1 } else { 1 } => {
+        let y = if AXES > 1 { row as i32 - R::RADIUS as i32 } else { 0 };
+        if z == 0 || y == 0 || matches!(R::FOOTPRINT, Footprint::Box) {
+            visit([z, y, 0]);
         }
     });
-    sum
 }
 
 #[diagnostic::do_not_recommend]
@@ -43,10 +45,18 @@ impl<L: Linear<AXES>, const AXES: usize> Rule<AXES> for L {
 
     #[inline(always)]
     fn next(&self, cell: &impl Neighbourhood<Self, AXES>) -> L::State {
-        let (radius, mut sum) = (L::RADIUS as i32, State::zero());
-        unrolled!(for plane in 0..if AXES > 2 { 2 * L::RADIUS + 1 } else { 1 } => {
-            sum = add_plane(self, sum, if AXES > 2 { plane as i32 - radius } else { 0 }, cell);
-        });
+        let mut sum = State::zero();
+        each_row::<Self, AXES>(
+            #[inline(always)]
+            |row @ [z, y, _]| {
+                sum = self.add_row(
+                    sum,
+                    last_axes(row),
+                    #[inline(always)]
+                    |x| cell.get(last_axes([z, y, x])),
+                )
+            },
+        );
         sum
     }
 

@@ -38,6 +38,7 @@ pub use state::{Real, State};
 pub use {
     crate::__in_stage as in_stage,
     around::{Around, last_axes},
+    linear::each_row,
     state::has_field,
     traits::Traits,
 };

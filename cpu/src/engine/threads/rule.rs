@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 use multiversion::multiversion;
 use rustencil_gpu::args::SweepArgs;
-use rustencil_gpu::rule::{Around, Cell, Rule, State, Traits, in_stage};
+use rustencil_gpu::rule::{Around, Cell, Rule, State, Traits, each_row, in_stage, last_axes};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Cells of a tile, none of them held by a side, that are also consecutive in the grid.
@@ -42,7 +42,11 @@ pub unsafe fn advance<R: Rule<AXES>, const AXES: usize>(
 ) {
     // SAFETY: passed on to the caller.
     unsafe {
-        in_stage!(R, STAGE = run.stage => each_cell::<R, AXES, STAGE>(&*args.cast(), run, from[0], from[1], next))
+        if const { R::BY_ROWS && Traits::of::<R, AXES>().is_box() && R::RADIUS + AXES > 3 } {
+            row_by_row::<R, AXES>(&*args.cast(), run, from[0], next)
+        } else {
+            in_stage!(R, STAGE = run.stage => each_cell::<R, AXES, STAGE>(&*args.cast(), run, from[0], from[1], next))
+        }
     }
 }
 
@@ -61,6 +65,16 @@ unsafe fn state<S: State>(first: *const S::Cell, stride: usize) -> S {
         #[inline(always)]
         |field| unsafe { first.add(field.wrapping_mul(stride)).read() },
     )
+}
+
+/// # Safety
+/// As for [`state`].
+#[inline(always)]
+unsafe fn write<S: State>(first: *mut S::Cell, stride: usize, values: S) {
+    for field in 0..S::FIELDS {
+        // SAFETY: passed on to the caller.
+        unsafe { first.add(field.wrapping_mul(stride)).write(values.field(field)) }
+    }
 }
 
 /// The tiles are separate references, so the compiler knows that they do not overlap, and vectorises.
@@ -95,14 +109,46 @@ unsafe fn each_cell<R: Rule<AXES>, const AXES: usize, const STAGE: usize>(
             );
             let kept = const { !Traits::of::<R, AXES>().fields_of(STAGE) };
             let result = rule.next(&around.at_stage(STAGE)).with_fields_of(state(current.add(i), fields), kept);
-            for field in 0..R::State::FIELDS {
-                next.as_mut_ptr()
-                    .cast::<Cell<R, AXES>>()
-                    .add(field.wrapping_mul(fields))
-                    .add(run.place)
-                    .add(i)
-                    .write(result.field(field));
-            }
+            write(next.as_mut_ptr().cast::<Cell<R, AXES>>().add(run.place).add(i), fields, result);
         }
+    }
+}
+
+/// A large linear box adds one row to all the cells before the next. Cell by cell, each sum would be one long chain of
+/// additions that wait for each other, and the weights would not fit in the registers.
+#[multiversion(targets("x86_64+avx2+fma"))]
+unsafe fn row_by_row<R: Rule<AXES>, const AXES: usize>(
+    args: &SweepArgs<R>,
+    run: &FreeCells,
+    current: &[u64],
+    next: &mut [u64],
+) {
+    let (rule, [fields, planes, rows], mut is_first) = (args.rule, run.strides, true);
+    // SAFETY: the caller vouches for the tiles, and the rule is kept within its radius.
+    unsafe {
+        let current = current.as_ptr().cast::<Cell<R, AXES>>().add(run.place);
+        let next = next.as_mut_ptr().cast::<Cell<R, AXES>>().add(run.place);
+        each_row::<R, AXES>(
+            #[inline(always)]
+            |row| {
+                let middles = current.offset(dot(row, [planes as i64, rows as i64]));
+                for i in 0..run.len {
+                    let sum = rule.fold_row(
+                        if is_first { State::zero() } else { state(next.add(i), fields) },
+                        last_axes(row),
+                        #[inline(always)]
+                        |x| {
+                            assert!(
+                                x.unsigned_abs() as usize <= R::RADIUS,
+                                "the rule looks outside its radius or footprint"
+                            );
+                            state(middles.offset(x as isize).add(i), fields)
+                        },
+                    );
+                    write(next.add(i), fields, sum);
+                }
+                is_first = false;
+            },
+        )
     }
 }

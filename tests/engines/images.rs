@@ -14,6 +14,7 @@ pub const TESTS: &[Test] = tests![
     gaussians_skip_renormalise_and_keep_their_sign,
     a_blur_stays_between_zero_and_one,
     windows_span_more_than_three_axes,
+    a_few_taps_of_a_volume_each_find_their_own_cell,
     ellipsoids_have_the_usual_outlines,
     an_opening_never_exceeds_its_input,
     a_window_too_large_for_shared_memory,
@@ -109,6 +110,27 @@ fn windows_span_more_than_three_axes(device: &Device) -> Outcome {
     // Far wider than the array, a periodic blur is its mean.
     let blurred = Filter::gaussian(3.0).mode(Mode::Wrap).dtype(DType::F32).apply(&counting)?.to_vec::<f32>()?;
     assert!(blurred.iter().all(|cell| (cell - 15.5).abs() < 0.01), "{blurred:?}");
+    Ok(())
+}
+
+fn a_few_taps_of_a_volume_each_find_their_own_cell(device: &Device) -> Outcome {
+    let ([planes, rows, columns], taps) = ([6, 21, 40], [[0, 0, 1], [0, 2, 2], [1, 0, 0], [1, 1, 2], [2, 1, 0]]);
+    let cell = |z: usize, y: usize, x: usize| ((z * rows + y) * columns + x) as f64 * 7.0 % 31.0;
+    let mut weights = [0.0; 27];
+    for (number, [z, y, x]) in (0..).zip(taps) {
+        weights[9 * z + 3 * y + x] = 32f64.powi(number);
+    }
+    let each = |lost: usize, value: &dyn Fn(usize, usize, usize) -> f64| {
+        let (rows, columns) = (rows - lost, columns - lost);
+        Vec::from_iter(
+            (0..(planes - lost) * rows * columns)
+                .map(|at| value(at / columns / rows, at / columns % rows, at % columns)),
+        )
+    };
+    let volume = device.upload(&each(0, &cell), &[planes, rows, columns])?;
+    let found = Filter::correlate(Weights::new(weights, &[3; 3])).mode(Mode::Valid).apply(&volume)?;
+    let sum = |z, y, x| taps.iter().map(|&[a, b, c]| weights[9 * a + 3 * b + c] * cell(z + a, y + b, x + c)).sum();
+    assert!(found.to_vec::<f64>()? == each(2, &sum));
     Ok(())
 }
 

@@ -101,8 +101,11 @@ pub(super) fn volume(pass: &Pass, footprint: &Footprint, limits: &Limits) -> Fit
     for ([plane, column, row], weight) in footprint.taps() {
         weights[column][VOLUME_SIDE - depth as usize + plane][row] = planes.weight_bits(weight);
     }
-    let sparse = Some(footprint.weights.contains(&0.0));
-    let settings = Settings { rows: Some(height), planes: Some(depth), sparse, ..planes.settings() };
+    let taps = footprint.taps().filter(|tap| planes.size == [3; 3] && planes.weight_bits(tap.1) != 0);
+    let mask: u32 = taps.map(|(place, _)| 1 << VolumeArgs::bit(place.map(|index| index as u32))).sum();
+    let mask = if mask.count_ones() <= VOLUME_FIXED_TAPS { mask } else { 0 };
+    let sparse = Some(mask == 0 && footprint.weights.contains(&0.0));
+    let settings = Settings { rows: Some(height), planes: Some(depth), mask: Some(mask), sparse, ..planes.settings() };
     let (plane, grid) = planes.args(
         &ImageTiles { tile, threads, pitch, shared_bytes: shared_bytes.into(), ahead: VOLUME_PREFETCH_PLANES },
         limits,

@@ -117,4 +117,12 @@ pub struct VolumeArgs {
     pub weights: [[[u64; VOLUME_SIDE]; VOLUME_SIDE]; VOLUME_SIDE],
 }
 
+impl VolumeArgs {
+    /// The bit of the setting `mask` for a tap of a window of 3x3x3.
+    #[inline(always)]
+    pub fn bit([plane, column, row]: [u32; 3]) -> u32 {
+        9 * plane + 3 * column + row
+    }
+}
+
 const _: () = assert!(size_of::<super::Buffers>() + size_of::<DenseArgs>() <= 4096);

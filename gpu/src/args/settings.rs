@@ -130,7 +130,8 @@ settings! {
     /// A strip kernel takes the taps in groups. The last has so many, and whole ones come before it.
     last_taps: u32,
     whole_groups: bool,
-    /// The mask that every stretch of a dense window has, or 0 if they differ.
+    /// The mask that every stretch of a dense window has, or 0 if they differ. For a volume: the taps of a
+    /// sparse window of 3x3x3, or 0 for any other.
     mask: u32,
     /// A scan only writes the totals of its chunks.
     totals: bool,

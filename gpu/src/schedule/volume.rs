@@ -58,10 +58,21 @@ pub unsafe fn run<F: Fold, const L: usize, const ROWS: usize, const SPAN: usize>
             // Near the ends of the walk, some of the outputs that this plane touches are another block's.
             let output = |later: u32| Some((turn + later + 1).wrapping_sub(depth)).filter(|&plane| plane < tile.len[2]);
             let columns = if own / WARP * WARP < tile.len[0] { args.plane.size[0] } else { 0 };
-            // Unrolled, this would fetch a column ahead, for which there are no registers.
-            for across in 0..columns {
-                let source = staged.offset((own.min(tile.len[0] - 1) + across * setting::channels()) * pitch);
-                add_column::<F, L, ROWS>(&mut folds, source.lanes(), args, across, |later| output(later).is_some());
+            let source = |across: u32| staged.offset((own.min(tile.len[0] - 1) + across * setting::channels()) * pitch);
+            let wanted = |later| output(later).is_some();
+            if setting::mask() == 0 {
+                // Unrolled, this would fetch a column ahead, for which there are no registers.
+                for across in 0..columns {
+                    add_column::<F, L, ROWS, SIDE>(&mut folds, source(across).lanes(), args, across, wanted, |_, _| {
+                        true
+                    });
+                }
+            } else if columns > 0 {
+                for across in 0..3 {
+                    let has =
+                        |later: u32, row: u32| setting::mask() >> VolumeArgs::bit([2 - later, across, row]) & 1 != 0;
+                    add_column::<F, L, ROWS, 3>(&mut folds, source(across).lanes(), args, across, wanted, has);
+                }
             }
             if let (Some(plane), true) = (output(0), own < tile.len[0]) {
                 tile.store(0, plane, folds[SIDE - 1], &mut lost);
@@ -76,30 +87,34 @@ pub unsafe fn run<F: Fold, const L: usize, const ROWS: usize, const SPAN: usize>
     unsafe { output::report(buffers, lost) };
 }
 
-/// Adds one column of the window to each plane of outputs that is `wanted`.
+/// Adds those taps that one column of the window `has` to each plane of outputs that is `wanted`. The window has at `MOST` so
+/// many planes and rows.
 ///
 /// # Safety
 /// `source` is staged, with its halo.
 #[inline(always)]
-unsafe fn add_column<F: Fold, const L: usize, const ROWS: usize>(
+unsafe fn add_column<F: Fold, const L: usize, const ROWS: usize, const MOST: usize>(
     folds: &mut [[F; ROWS]; SIDE],
     source: Shared<[F; L]>,
     args: &VolumeArgs,
     column: u32,
     wanted: impl Fn(u32) -> bool,
+    has: impl Fn(u32, u32) -> bool,
 ) {
     const VECTORS: usize = VOLUME_VECTORS + SIDE / 2;
     let (mut vectors, staged) = ([[F::EMPTY; L]; VECTORS], (ROWS as u32 + setting::rows() - 1).div_ceil(L as u32));
     // SAFETY: passed on to the caller.
     up_to::<VECTORS, 1>(staged, |vector| vectors[vector] = unsafe { source.offset(vector as u32).read() });
-    for plane in 0..SIDE {
+    for plane in SIDE - MOST..SIDE {
         let later = (SIDE - 1 - plane) as u32;
         if later < setting::planes() && wanted(later) {
-            up_to::<SIDE, 1>(setting::rows(), |row| {
+            up_to::<MOST, 1>(setting::rows(), |row| {
                 let offset = offset_of!(VolumeArgs, weights)
                     + ((column as usize * SIDE + plane) * SIDE + row) * size_of::<u64>();
-                // SAFETY: the arguments hold the weights of the largest window.
-                unsafe { add_tap(&mut folds[plane], &vectors.as_flattened()[row..], args, offset) };
+                if has(later, row as u32) {
+                    // SAFETY: the arguments hold the weights of the largest window.
+                    unsafe { add_tap(&mut folds[plane], &vectors.as_flattened()[row..], args, offset) };
+                }
             });
         }
     }

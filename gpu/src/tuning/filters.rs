@@ -163,6 +163,9 @@ pub const SEPARABLE_ROWS: u32 = 256;
 pub const VOLUME_VECTORS: usize = 4;
 /// Under a window of up to so many planes, it has registers for loading the next.
 pub const VOLUME_EARLY_DEPTH: u32 = 5;
+/// It is compiled for the very taps of a window of 3x3x3 that has at most so many. Skipping each zero would take longer than
+/// adding those.
+pub const VOLUME_FIXED_TAPS: u32 = 9;
 /// It prefetches so many planes beyond those that it loads, which lifts a 7-point star from 0.88 to 0.95.
 pub const VOLUME_PREFETCH_PLANES: u32 = 1;
 /// The most planes that one of its blocks walks through, if it is bound by memory. With 32, neighbours drift too far apart

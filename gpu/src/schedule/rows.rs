@@ -122,15 +122,14 @@ pub unsafe fn run<T: Number + Element, const V: usize>(buffers: &Buffers, args: 
         let (later, index) = args.lens[axis].split(row);
         (row, offsets) = (later, core::array::from_fn(|i| offsets[i] + i64::from(index) * args.rows[axis].strides[i]));
     });
-    let own_bytes = size_of::<T>() as u32;
-    let bytes =
-        [setting::input_bytes(), setting::second_bytes(), own_bytes, own_bytes * u32::from(setting::next_array())];
-    let rows: [Row; 4] = core::array::from_fn(|i| Row {
-        start: Global::at([buffers.input, buffers.second, buffers.output, buffers.weights][i])
-            .offset(offsets[i.min(2)] * i64::from(bytes[i])),
-        stride: args.columns.strides[i.min(2)],
+    let bytes = [setting::input_bytes(), setting::second_bytes(), size_of::<T>() as u32];
+    let rows: [Row; 3] = core::array::from_fn(|i| Row {
+        start: Global::at([buffers.input, buffers.second, buffers.output][i]).offset(offsets[i] * i64::from(bytes[i])),
+        stride: args.columns.strides[i],
         cell_bytes: bytes[i],
     });
+    // A second operation's array is laid out like the output.
+    let to_third = if setting::next_array() { buffers.weights.wrapping_sub(buffers.output) as i64 } else { 0 };
     let cells = (args.columns.len - column).min(full.into()) as u32;
     let is_aligned = |row: Row| {
         let vector_bytes = setting::lanes() * row.cell_bytes;
@@ -140,8 +139,8 @@ pub unsafe fn run<T: Number + Element, const V: usize>(buffers: &Buffers, args: 
     let mut lost = Losses::default();
     // SAFETY: the plan made one block per tile of the arrays, and no thread returns.
     unsafe {
-        if (cells == full) & is_aligned(rows[0]) & is_aligned(rows[1]) & is_aligned(rows[2]) & is_aligned(rows[3]) {
-            apply::<T, V, true>(args, rows, cells, &mut lost);
+        if (cells == full) & is_aligned(rows[0]) & is_aligned(rows[1]) & is_aligned(rows[2]) & (to_third % 16 == 0) {
+            apply::<T, V, true>(args, rows, to_third, cells, &mut lost);
         } else {
             let (mut done, round) = (0, thread::block_dim_x() * ROW_VECTORS as u32 * setting::lanes().min(FEW as u32));
             while done < cells {
@@ -149,7 +148,7 @@ pub unsafe fn run<T: Number + Element, const V: usize>(buffers: &Buffers, args: 
                     start: row.start.offset(i64::from(done * row.cell_bytes) * row.stride),
                     ..row
                 });
-                apply::<T, FEW, false>(args, rest, cells - done, &mut lost);
+                apply::<T, FEW, false>(args, rest, to_third, cells - done, &mut lost);
                 done += round;
             }
         }
@@ -164,7 +163,8 @@ pub unsafe fn run<T: Number + Element, const V: usize>(buffers: &Buffers, args: 
 #[inline(always)]
 unsafe fn apply<T: Number + Element, const V: usize, const IN_VECTORS: bool>(
     args: &RowArgs,
-    [left, right, output, third]: [Row; 4],
+    [left, right, output]: [Row; 3],
+    to_third: i64,
     cells: u32,
     lost: &mut Losses,
 ) {
@@ -190,6 +190,7 @@ unsafe fn apply<T: Number + Element, const V: usize, const IN_VECTORS: bool>(
 
     // It is of the result's type, and has no marks.
     let plain = Source { dtype: T::DTYPE, has_nodata: false, ..args.sources[0] };
+    let third = Row { start: output.start.offset(to_third), ..output };
     let third = match setting::next_array() {
         // SAFETY: passed on to the caller.
         true => unsafe { third.load::<T, V, IN_VECTORS>(&plain, cells, lost) },

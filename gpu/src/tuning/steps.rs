@@ -225,7 +225,7 @@ pub const fn slab_walk(rule: Traits) -> [usize; 2] {
     }
 }
 
-/// Whether it has the registers to load a plane one turn before it needs it.
+/// Whether it has the registers to load a plane, and its mask, one turn before it needs them.
 pub const fn slab_loads_early(rule: Traits) -> bool {
     rule.levels * rule.words() + coefficient_words(rule) == 1
 }

@@ -162,12 +162,14 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
                 }
             }
             if sweep.banks.masked {
-                // Each byte is 0 or 1. Those of the last turn have arrived by now.
-                masked = (0..SLAB_PATCH).fold(masked, |bits, i| bits | mask_bytes[i] << i) << SLAB_PATCH;
+                // Each byte is 0 or 1. If they can stay in registers for a turn, no thread has to wait for them.
+                let bits = |bytes: [u32; SLAB_PATCH]| (0..SLAB_PATCH).fold(0, |bits, i| bits | bytes[i] << i);
+                masked = (masked | if loads_early { bits(mask_bytes) } else { 0 }) << SLAB_PATCH;
                 Global::<u8>::at(early.mask).prefetch();
                 mask_bytes = map(seat.offsets, |offset| {
                     Global::<u8>::at(at::<R>(sweep, indices[ahead], offset).mask).read_constant().into()
                 });
+                masked |= if loads_early { 0 } else { bits(mask_bytes) };
             }
 
             let copies = const { slab_copies(Traits::of::<R, 3>()) };

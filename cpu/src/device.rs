@@ -1,11 +1,10 @@
 //! Where arrays live and work is done.
 
-use crate::array::Layout;
 use crate::engine::Engine;
 #[cfg(feature = "cuda")]
 use crate::engine::cuda::Gpu;
 use crate::error::invalid;
-use crate::{Array, DType, Element, GpuInfo, Result};
+use crate::{GpuInfo, Result};
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
@@ -113,38 +112,6 @@ impl Device {
     /// The GPU's details, if this is one.
     pub fn gpu(&self) -> Option<&GpuInfo> {
         self.0.gpu_info()
-    }
-
-    /// A row-major array of these elements. [`Vector`](crate::Vector) elements add a last axis for their lanes.
-    pub fn upload<T: Element>(&self, elements: &[T], shape: &[usize]) -> Result<Array> {
-        let lanes = Some(T::LANES).filter(|&lanes| lanes > 1);
-        let mut array = Array::unwritten(self, &shape.iter().copied().chain(lanes).collect::<Vec<_>>(), T::DTYPE)?;
-        array.view_mut().write(elements)?;
-        Ok(array)
-    }
-
-    /// A row-major array of zeros.
-    pub fn zeros(&self, shape: &[usize], dtype: DType) -> Result<Array> {
-        let layout = Layout::dense(shape, dtype)?;
-        Ok(Array::new(self, self.0.zeros(layout.bytes())?, layout))
-    }
-
-    /// A 2D array of zeros whose rows are padded, so that each starts at an address that suits the device.
-    pub fn zeros_pitched(&self, rows: usize, columns: usize, dtype: DType) -> Result<Array> {
-        let layout = Layout::dense(&[rows, columns], dtype)?;
-        if layout.len() == 0 {
-            return self.zeros(layout.shape(), dtype);
-        }
-        let (memory, pitch_bytes) = self.0.zeros_pitched(rows, columns * dtype.bytes())?;
-        Ok(Array::new(self, memory, layout.with_stride(0, (pitch_bytes / dtype.bytes()) as isize)))
-    }
-
-    /// A row-major array of zeros on the CPU, which this device copies at its full rate: for a GPU, it is page-locked.
-    ///
-    /// Reach its cells with [`Array::as_mut_slice`]. Locking is slow, so use such an array many times.
-    pub fn pinned(&self, shape: &[usize], dtype: DType) -> Result<Array> {
-        let layout = Layout::dense(shape, dtype)?;
-        Ok(Array::new(&Self::cpu(), self.0.pinned(layout.bytes())?, layout))
     }
 
     /// The same memory and kernels, on a stream of its own.

@@ -37,6 +37,7 @@ mod chain;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod copies;
 mod device;
 mod engine;
 mod error;

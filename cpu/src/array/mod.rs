@@ -1,9 +1,6 @@
 //! Arrays that live on a device.
 
 mod borrowed;
-mod copies;
-#[cfg(feature = "ndarray")]
-mod host;
 mod pieces;
 mod runs;
 mod view;
@@ -14,7 +11,7 @@ pub(crate) use runs::offset;
 pub use view::{View, ViewMut};
 
 use crate::engine::Memory;
-use crate::{DType, Device, Element, Result};
+use crate::{DType, Device, Result};
 use std::fmt;
 
 /// An array of up to 8 axes that owns its memory on a [`Device`].
@@ -31,7 +28,7 @@ impl Array {
         Ok(Self::new(device, device.engine().allocate(layout.bytes())?, layout))
     }
 
-    pub(crate) fn new(device: &Device, memory: Memory, layout: Layout) -> Self {
+    fn new(device: &Device, memory: Memory, layout: Layout) -> Self {
         Self { device: device.clone(), memory, layout }
     }
 
@@ -64,15 +61,31 @@ impl Array {
     pub fn view_mut(&mut self) -> ViewMut<'_> {
         ViewMut(self.view())
     }
+}
 
-    /// A row-major copy on the same device. See [`View::to_array`].
-    pub fn try_clone(&self) -> Result<Self> {
-        self.view().to_array()
+impl Device {
+    /// A row-major array of zeros.
+    pub fn zeros(&self, shape: &[usize], dtype: DType) -> Result<Array> {
+        let layout = Layout::dense(shape, dtype)?;
+        Ok(Array::new(self, self.engine().zeros(layout.bytes())?, layout))
     }
 
-    /// Downloads the cells in row-major order. See [`View::to_vec`].
-    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        self.view().to_vec()
+    /// A 2D array of zeros whose rows are padded, so that each starts at an address that suits the device.
+    pub fn zeros_pitched(&self, rows: usize, columns: usize, dtype: DType) -> Result<Array> {
+        let layout = Layout::dense(&[rows, columns], dtype)?;
+        if layout.len() == 0 {
+            return self.zeros(layout.shape(), dtype);
+        }
+        let (memory, pitch_bytes) = self.engine().zeros_pitched(rows, columns * dtype.bytes())?;
+        Ok(Array::new(self, memory, layout.with_stride(0, (pitch_bytes / dtype.bytes()) as isize)))
+    }
+
+    /// A row-major array of zeros on the CPU, which this device copies at its full rate: for a GPU, it is page-locked.
+    ///
+    /// Reach its cells with [`Array::as_mut_slice`]. Locking is slow, so use such an array many times.
+    pub fn pinned(&self, shape: &[usize], dtype: DType) -> Result<Array> {
+        let layout = Layout::dense(shape, dtype)?;
+        Ok(Array::new(&Self::cpu(), self.engine().pinned(layout.bytes())?, layout))
     }
 }
 

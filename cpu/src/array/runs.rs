@@ -1,6 +1,6 @@
 //! The cells of a host array, as slices.
 
-use super::Array;
+use super::{Array, View};
 use crate::error::ensure;
 use crate::{Element, Result};
 
@@ -31,6 +31,16 @@ impl Array {
         let first = self.memory.address() as *mut T;
         ensure!(first.is_aligned(), "the array is not aligned for vectors of {} lanes", T::LANES);
         Ok((first, self.view().elements::<T>()?))
+    }
+}
+
+impl View<'_> {
+    /// How many `T` the cells make.
+    pub(crate) fn elements<T: Element>(&self) -> Result<usize> {
+        let cells = self.layout.len();
+        ensure!(T::DTYPE == self.dtype(), "the array holds {}, not {}", self.dtype(), T::DTYPE);
+        ensure!(cells.is_multiple_of(T::LANES), "{cells} cells do not fill whole vectors of {} lanes", T::LANES);
+        Ok(cells / T::LANES)
     }
 }
 

@@ -3,8 +3,7 @@
 use super::{Call, Ranks};
 use crate::array::Layout;
 use crate::error::{ensure, invalid};
-use crate::{DType, Device, Domain, Element, Field, Part, Result, View};
-use rustencil_gpu::rule::State;
+use crate::{DType, Part, Result, View};
 use std::ops::Range;
 
 /// By the number of axes, the most that any engine's fused steps times the radius come to. Less would only be slower.
@@ -25,16 +24,13 @@ pub struct Slab {
 }
 
 impl Ranks {
-    /// Gives each rank consecutive rows of a grid, as evenly as they go.
-    ///
-    /// `radius` is how far one step looks along the first axis. `domain` says whether that axis is periodic.
-    pub fn split(&self, shape: &[usize], radius: usize, domain: &Domain) -> Result<Slab> {
+    /// As [`Self::split`]. With `wraps`, the first axis is periodic.
+    pub(crate) fn split_rows(&self, shape: &[usize], radius: usize, wraps: bool) -> Result<Slab> {
         let (rank, count, len) = (self.rank(), self.count(), shape.first().copied().unwrap_or(1));
         let mut slab = Slab { ranks: self.clone(), ..Slab::whole(shape) };
         if count == 1 {
             return Ok(slab);
         }
-        let wraps = domain.wraps_rows();
         self.poll(Call::Split, (shape, radius, wraps), [0; 2])?;
         let deepest = DEEPEST_HALO.get(shape.len().wrapping_sub(1));
         let deepest = deepest.ok_or_else(|| invalid!("a field has 1 to 3 axes, and this one has shape {shape:?}"))?;
@@ -98,22 +94,6 @@ impl Slab {
         let [before, after] = self.neighbours.map(|rank| rank.map_or(0, |_| self.halo_rows));
         let [low, high] = [(self.rows.start + len - before) % len, self.rows.end % len];
         [low..low + before, self.rows(), high..high + after]
-    }
-
-    /// This rank's array of a field whose cells are worked out on the host, each from its index in the whole grid.
-    pub fn field<T: Element + State<Cell = T>, const AXES: usize>(
-        &self,
-        device: &Device,
-        mut cell: impl FnMut([usize; AXES]) -> T,
-    ) -> Result<Field<T, AXES>> {
-        let shape = self.shape[..].try_into().ok().filter(|_| AXES > 0);
-        let shape =
-            shape.ok_or_else(|| invalid!("a field on {AXES} axes is no grid of shape {:?}", self.global_shape))?;
-        let first = self.held_rows()[0].start;
-        Field::from_fn(device, shape, |mut index| {
-            index[0] = (first + index[0]) % self.global_shape[0];
-            cell(index)
-        })
     }
 
     /// One of this rank's arrays, without its halo. After a step, only these cells are up to date.

@@ -1,5 +1,6 @@
 //! Time stepping and steady states: the requests, their checks, and the stepper that runs any rule.
 
+mod among_ranks;
 mod correlation;
 mod domain;
 mod erased_rule;

@@ -1,9 +1,34 @@
-//! Copies of a view's cells: on its device, and to and from the host.
+//! Copies of an array's cells: on its device, and to and from the host.
 
-use super::{Array, Rows, View, ViewMut};
+#[cfg(feature = "ndarray")]
+mod ndarrays;
+
 use crate::engine::host;
 use crate::error::ensure;
-use crate::{Arithmetic, Element, Report, Result};
+use crate::layout::Rows;
+use crate::{Arithmetic, Array, Device, Element, Report, Result, View, ViewMut};
+
+impl Device {
+    /// A row-major array of these elements. [`Vector`](crate::Vector) elements add a last axis for their lanes.
+    pub fn upload<T: Element>(&self, elements: &[T], shape: &[usize]) -> Result<Array> {
+        let lanes = Some(T::LANES).filter(|&lanes| lanes > 1);
+        let mut array = Array::unwritten(self, &shape.iter().copied().chain(lanes).collect::<Vec<_>>(), T::DTYPE)?;
+        array.view_mut().write(elements)?;
+        Ok(array)
+    }
+}
+
+impl Array {
+    /// A row-major copy on the same device. See [`View::to_array`].
+    pub fn try_clone(&self) -> Result<Self> {
+        self.view().to_array()
+    }
+
+    /// Downloads the cells in row-major order. See [`View::to_vec`].
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        self.view().to_vec()
+    }
+}
 
 impl<'a> View<'a> {
     /// Copies the cells into a new row-major array on the same device, and waits for it.
@@ -53,14 +78,6 @@ impl<'a> View<'a> {
     /// The rows for a direct copy. The driver's 2D copies take pitches below 2^31.
     fn rows(&self) -> Option<Rows> {
         self.layout.rows().filter(|rows| rows.count == 1 || rows.pitch_bytes <= i32::MAX as usize)
-    }
-
-    /// How many `T` the cells make.
-    pub(super) fn elements<T: Element>(&self) -> Result<usize> {
-        let cells = self.layout.len();
-        ensure!(T::DTYPE == self.dtype(), "the array holds {}, not {}", self.dtype(), T::DTYPE);
-        ensure!(cells.is_multiple_of(T::LANES), "{cells} cells do not fill whole vectors of {} lanes", T::LANES);
-        Ok(cells / T::LANES)
     }
 }
 

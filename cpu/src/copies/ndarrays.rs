@@ -1,8 +1,7 @@
 //! The arrays of `ndarray`.
 
-use super::{Array, View, ViewMut};
 use crate::error::{ensure, invalid};
-use crate::{Device, Element, Result};
+use crate::{Array, Device, Element, Result, View, ViewMut};
 use ndarray::{ArrayD, ArrayRef, Dimension};
 use std::sync::LazyLock;
 

@@ -218,6 +218,7 @@ impl Suite {
 
     fn kernels(mut self) -> Self {
         self = self.group("footprints", footprints::TESTS);
+        self.add("steps::the_last_walks_of_a_volume_are_shared", steps::the_last_walks_of_a_volume_are_shared);
         for schedule in types::SCHEDULES {
             self.add(&format!("types::{}", schedule.0), move |device| types::check(schedule, device));
         }

@@ -96,6 +96,11 @@ fn rows(job: &CellJob, slots: Slots, limits: &Limits) -> Fit<Launch> {
         tiles: Divisor::new(tiles as u32),
         next: job.next.map_or(Default::default(), |next| [next.scalar.unwrap_or_default(), next.limit]),
     };
+    let is_cheap_on_one_array = job.scalar.is_some()
+        && job.next.is_none()
+        && lanes < 16
+        && !(left.has_nodata || job.sink.has_nodata)
+        && !matches!(job.operation, Operation::Div | Operation::Sqrt | Operation::Hypot);
     let settings = Settings {
         input: Some(left.dtype),
         input_nodata: Some(left.has_nodata),
@@ -110,7 +115,7 @@ fn rows(job: &CellJob, slots: Slots, limits: &Limits) -> Fit<Launch> {
         next_array: Some(job.next.is_some_and(|next| next.scalar.is_none())),
         next_is_left: Some(job.next.is_some_and(|next| next.is_left)),
         lanes: Some(lanes as u32),
-        ..Settings::default().bounded(ROW_THREADS, ROW_BLOCKS)
+        ..Settings::default().bounded(ROW_THREADS, row_blocks(is_cheap_on_one_array))
     };
     Ok(Launch::new(kernel(&ROWS, dtype), grid, slots, args).with(settings))
 }

@@ -105,7 +105,7 @@ impl<'a> Lines<'a> {
         let grid = limits.tiled(blocks, split.threads as u32, split.shared_bytes as usize)?;
         let settings = Settings { batch_axes, channels: Some(self.channels as u32), ..window.settings() };
         let settings = match self.task {
-            WindowTask::Direct => settings.bounded(line_threads(self.fold_bytes), 1),
+            WindowTask::Direct => settings.bounded(line_threads(self.fold_bytes), line_blocks(self.fold_bytes)),
             // The larger bound also lets two usual blocks share a multiprocessor, so that one loads while the other computes.
             task => Settings { totals: Some(task == WindowTask::Totals), ..settings }
                 .bounded(scan_most_threads(self.fold_bytes), 1),

@@ -33,6 +33,7 @@ mod strip;
 mod sweep;
 mod sweep_launches;
 mod taps;
+mod zones;
 
 pub(crate) use cells::{merged, takes_next_operation};
 pub(crate) use formula::{Accumulator, FoldKind, Formula, with_accumulator, with_fold};

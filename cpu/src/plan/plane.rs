@@ -28,7 +28,7 @@ pub(super) fn dense(program: &mut Program, pass: &Pass, footprint: &Footprint, l
     }
     let is_shared = stretches.iter().all(|stretch| stretch.mask == stretches[0].mask);
     let plain_f32 = (formula.fold, formula.accumulator, formula.counted) == (FoldKind::Sum, Accumulator::F32, false);
-    let blocks = dense_blocks(plain_f32 && footprint.weights.len() as u64 > DENSE_PREFETCH_TAPS, planes.size[2]);
+    let blocks = dense_blocks(plain_f32, is_shared, tiles.ahead > 0 && planes.channels == 1, planes.size);
     let settings = Settings {
         mask: Some(if is_shared { stretches[0].mask.into() } else { 0 }),
         planes: Some(planes.size[2].min(2)),
@@ -106,10 +106,8 @@ pub(super) fn volume(pass: &Pass, footprint: &Footprint, limits: &Limits) -> Fit
     let mask = if mask.count_ones() <= VOLUME_FIXED_TAPS { mask } else { 0 };
     let sparse = Some(mask == 0 && footprint.weights.contains(&0.0));
     let settings = Settings { rows: Some(height), planes: Some(depth), mask: Some(mask), sparse, ..planes.settings() };
-    let (plane, grid) = planes.args(
-        &ImageTiles { tile, threads, pitch, shared_bytes: shared_bytes.into(), ahead: VOLUME_PREFETCH_PLANES },
-        limits,
-    )?;
+    let (plane, grid) =
+        planes.args(&ImageTiles { tile, threads, pitch, shared_bytes: shared_bytes.into(), ahead: 0 }, limits)?;
     let settings = settings.bounded(most, blocks);
     Ok(Launch::new(kernel, grid, pass.slots, VolumeArgs { plane, weights }).with(settings))
 }

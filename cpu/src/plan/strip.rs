@@ -97,7 +97,8 @@ impl<'a> Strips<'a> {
         let (strips, segments) = (self.lines.div_ceil(block.width), self.line_stretches.div_ceil(block.stretches));
         let halo_bytes = window.size.max(CHUNK as i64) as u64 * u64::from(window.settings().input_bytes.unwrap_or(1));
         let cached_lines = u64::from(limits.cache_bytes / PREFETCH_CACHE_FRACTION) / halo_bytes;
-        let band_lines = STRIP_BAND_LINES.max(if self.task == WindowTask::Direct { cached_lines } else { 0 });
+        let is_short = self.task == WindowTask::Direct && window.size <= STRIP_SHORT_WINDOW;
+        let band_lines = STRIP_BAND_LINES.max(if is_short { cached_lines } else { 0 });
         let band = strips.div_ceil(strips.div_ceil(band_lines.div_ceil(block.width)));
         // So many blocks would write terabytes.
         let blocks = u32::try_from(strips.next_multiple_of(band).saturating_mul(segments)).ok();

@@ -1,6 +1,7 @@
 //! Cuts the cells of a sweep into the tiles of each kernel.
 
 use super::regions::{Region, cells};
+use super::zones::{walks_in_waves, zone};
 use super::{Grid, Limits};
 use crate::{Error, Result};
 use rustencil_gpu::args::{QUAD, Span, ZONES, Zone};
@@ -8,7 +9,6 @@ use rustencil_gpu::entry::{Entry, Schedule};
 use rustencil_gpu::rule::Traits;
 use rustencil_gpu::simt::WARP;
 use rustencil_gpu::tuning::*;
-use std::array::from_fn;
 use std::ops::Range;
 use std::slice::from_ref;
 
@@ -29,27 +29,6 @@ pub(crate) struct SweepPlanner<'a> {
     pub array_cells: usize,
     pub masked: bool,
     pub limits: &'a Limits,
-}
-
-/// Tiles of at most `most` cells a side, as even as multiples of `step` along rows allow.
-fn zone(region: &Region, most: [usize; 3], step: usize) -> Zone {
-    let tiles: [usize; 3] = from_fn(|axis| region[axis].len().div_ceil(most[axis]));
-    let tile: [usize; 3] =
-        from_fn(|axis| region[axis].len().div_ceil(tiles[axis]).next_multiple_of([1, 1, step][axis]));
-    Zone {
-        start: from_fn(|axis| region[axis].start),
-        end: from_fn(|axis| region[axis].end),
-        tile: tile.map(|len| len as i32),
-        tiles: from_fn(|axis| region[axis].len().div_ceil(tile[axis]) as u32),
-        first_block: 0,
-    }
-}
-
-/// How far a block should walk along `len` cells, when `across` blocks lie side by side and `at_once` run together.
-/// Each walk has `lead` cells of halo and start-up, and the last wave of blocks takes as long as a full one.
-fn walk(len: usize, lead: usize, across: usize, at_once: usize, longest: usize) -> usize {
-    let time = |walk: &usize| (across * len.div_ceil(*walk)).div_ceil(at_once) * (walk + lead);
-    (1..=len.min(longest)).min_by_key(time).unwrap_or(1)
 }
 
 impl SweepPlanner<'_> {
@@ -118,31 +97,25 @@ impl SweepPlanner<'_> {
         let halo = depth * self.rule.radius;
         let quads = if self.rule.axes == 1 { line_quads(self.rule) } else { 1 };
         let columns = WARP as usize * quads * QUAD - 2 * halo.next_multiple_of(QUAD);
-        // The kernel that takes any number of steps has about half the registers, and waits for memory: short walks even that out.
-        let is_sheet = self.kernel(Schedule::sheet).is_some_and(|sheet| sheet.name == entry.name);
-        let (resident, longest, warps) = match is_sheet {
-            true => (2 * SHEET_WARPS, SHEET_LONGEST_WALK / 8, SHEET_BLOCK_WARPS as usize),
-            false => (SHEET_WARPS, SHEET_LONGEST_WALK, 1),
-        };
+        let full = self.kernel(Schedule::sheet).is_none_or(|sheet| sheet.name != entry.name);
+        let warps = if self.rule.axes == 1 { 1 } else { sheet_block_warps(self.rule, full) as usize };
+        // `full_sheet` is bound by its arithmetic, so the warps of a scheduler take turns, and it needs two to be busy.
+        let (resident, least_waves) = if full { (SCHEDULERS, 2) } else { (2 * SHEET_WARPS, 1) };
         let at_once = (resident * self.limits.multiprocessors) as usize / warps;
-        let rows = walk(inner[1].len(), 2 * halo + 4, inner[2].len().div_ceil(warps * columns), at_once, longest);
-        let zone = zone(inner, [1, rows, warps * columns], if is_sheet { columns } else { QUAD });
+        let (len, across) = (inner[1].len(), inner[2].len().div_ceil(warps * columns));
+        // Each walk has its halo and start-up, and the last wave of blocks takes as long as a full one.
+        let time =
+            |walk: &usize| (across * len.div_ceil(*walk)).div_ceil(at_once).max(least_waves) * (walk + 2 * halo + 4);
+        let rows = (1..=len.min(sheet_walk(self.rule, full)[1])).min_by_key(time).unwrap_or(1);
+        let zone = zone(inner, [1, rows, warps * columns], if warps > 1 { columns } else { QUAD });
         launch(self.limits, entry, &[zone], (zone.tile[2] as usize).div_ceil(columns) as u32 * WARP, 0)
     }
 
     pub(super) fn slab_launch(&self, entry: &'static Entry, region: &Region, depth: usize) -> Result<SweepLaunch> {
-        let halos = 2 * depth;
-        let [rows, columns] = [slab_rows(self.rule), SLAB_COLUMNS].map(|size| size as usize - halos);
-        let across = region[1].len().div_ceil(rows) * region[2].len().div_ceil(columns);
-        let planes =
-            walk(region[0].len(), halos + 2, across, self.limits.multiprocessors as usize, slab_walk(self.rule)[1]);
-        launch(
-            self.limits,
-            entry,
-            &[zone(region, [planes, rows, columns], 1)],
-            slab_threads(self.rule),
-            self.slab_bytes(),
-        )
+        let [rows, columns] = [slab_rows(self.rule), SLAB_COLUMNS].map(|size| size as usize - 2 * depth);
+        let most = [slab_walk(self.rule)[1], rows, columns];
+        let zones = walks_in_waves(region, most, 2 * depth + 2, self.limits.multiprocessors as usize);
+        launch(self.limits, entry, &zones, slab_threads(self.rule), self.slab_bytes())
     }
 
     pub(super) fn tile_launch(&self, regions: &[Region], depth: usize) -> Result<SweepLaunch> {
@@ -150,19 +123,27 @@ impl SweepPlanner<'_> {
         // A small grid is spread over all the multiprocessors, with a little to spare for uneven tiles.
         let share = regions.iter().map(cells).sum::<u64>() * 9 / 8 / u64::from(self.limits.multiprocessors);
         let share = (share as usize).max(SMALLEST_TILE);
+        // The most cells that a tile stages along an axis of a region, if it owns so many.
+        let staged = |region: &Region, axis: usize, owned: usize| {
+            (owned + halos[axis]).min(self.spans[axis].with_halo(&region[axis], depth as i32).len())
+        };
         let cut = |region: &Region| {
             // The most cells along one axis, beside so many along the other.
             let beside = |axis: usize, other: usize| {
-                let fitting = (room / (other + halos[3 - axis])).saturating_sub(halos[axis]);
-                fitting.min(share.div_ceil(other)).clamp(1, region[axis].len())
+                let (room, len) = (room / staged(region, 3 - axis, other), region[axis].len());
+                let fitting = if staged(region, axis, len) <= room { len } else { room.saturating_sub(halos[axis]) };
+                fitting.min(share.div_ceil(other)).clamp(1, len)
             };
             let rows = (share.isqrt() + 1).min(room.isqrt().saturating_sub(halos[1])).clamp(1, region[1].len());
             let columns = beside(2, rows);
             zone(region, [1, beside(1, columns), columns], 1)
         };
         let zones: Vec<Zone> = regions.iter().map(cut).collect();
-        let staged = |zone: &Zone| (zone.tile[1] as usize + halos[1]) * (zone.tile[2] as usize + halos[2]);
-        let (entry, most) = (self.required(Schedule::tile)?, zones.iter().map(staged).max().unwrap_or(1));
+        let tile_cells = |(region, zone): (&Region, &Zone)| {
+            staged(region, 1, zone.tile[1] as usize) * staged(region, 2, zone.tile[2] as usize)
+        };
+        let (entry, most) =
+            (self.required(Schedule::tile)?, regions.iter().zip(&zones).map(tile_cells).max().unwrap_or(1));
         if most > room {
             return Err(Error::Kernel {
                 kernel: entry.name.into(),

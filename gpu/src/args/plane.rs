@@ -63,7 +63,7 @@ pub struct PlaneArgs {
     pub planes_first: bool,
     /// There is one plane and no batch, at the arrays' first cells, so those axes need not be read.
     pub single: bool,
-    /// How many rows ahead a staged tile prefetches, or 0 for none. A volume's tile counts planes.
+    /// How many rows ahead a staged tile prefetches, or 0 for none.
     pub ahead: u32,
     pub size: [u32; 3],
     /// The columns of the halo that come before the outputs.

@@ -66,6 +66,15 @@ impl Span {
         (if self.wraps { past } else { self.len - 1 - past }, flips)
     }
 
+    /// The cells that a tile needs to advance `owned` by so many steps. Past a reflecting end, one radius of mirror images
+    /// is enough for any number.
+    #[inline(always)]
+    pub fn with_halo(&self, owned: &Range<i32>, steps: i32) -> Range<i32> {
+        let halo = steps * self.radius;
+        let beyond = if self.wraps { halo } else { self.radius };
+        (owned.start - halo).max(-beyond)..(owned.end + halo).min(self.len + beyond)
+    }
+
     /// Whether its ends treat all fields alike, and flip no sign.
     #[inline(always)]
     pub fn is_plain(&self) -> bool {

@@ -17,10 +17,13 @@ where
 }
 
 macro_rules! rules {
-    ($($name:ident: $rule:ident<T $(, $argument:literal)*> on $axes:literal by $schedules:tt;)*) => {
+    ($(
+        $name:ident: $rule:ident<T $(, $argument:literal)*> on $axes:literal
+        by [$($schedule:ident),*] $(and $extra:ident in f32)?;
+    )*) => {
         $(
-            rule!(concat!(stringify!($name), "_f32"), $rule<f32 $(, $argument)*>, $axes, $schedules);
-            rule!(concat!(stringify!($name), "_f64"), $rule<f64 $(, $argument)*>, $axes, $schedules);
+            rule!(concat!(stringify!($name), "_f32"), $rule<f32 $(, $argument)*>, $axes, [$($schedule),* $(, $extra)?]);
+            rule!(concat!(stringify!($name), "_f64"), $rule<f64 $(, $argument)*>, $axes, [$($schedule),*]);
         )*
 
         pub(super) fn all() -> impl Iterator<Item = &'static Entry> {
@@ -71,10 +74,10 @@ rules! {
     wave1d4: Leapfrog<T, 1, 2> on 1 by [tile];
     wave1d6: Leapfrog<T, 1, 3> on 1 by [tile];
     wave1d8: Leapfrog<T, 1, 4> on 1 by [tile];
-    wave2d2: Leapfrog<T, 2, 1> on 2 by [tile, sheet];
-    wave2d4: Leapfrog<T, 2, 2> on 2 by [tile, sheet];
-    wave2d6: Leapfrog<T, 2, 3> on 2 by [tile, sheet];
-    wave2d8: Leapfrog<T, 2, 4> on 2 by [tile, sheet];
+    wave2d2: Leapfrog<T, 2, 1> on 2 by [tile, sheet] and full_sheet in f32;
+    wave2d4: Leapfrog<T, 2, 2> on 2 by [tile, sheet] and full_sheet in f32;
+    wave2d6: Leapfrog<T, 2, 3> on 2 by [tile, sheet] and full_sheet in f32;
+    wave2d8: Leapfrog<T, 2, 4> on 2 by [tile, sheet] and full_sheet in f32;
     wave3d2: Leapfrog<T, 3, 1> on 3 by [slab, direct];
     wave3d4: Leapfrog<T, 3, 2> on 3 by [quad_column, direct];
     wave3d6: Leapfrog<T, 3, 3> on 3 by [quad_column, direct];

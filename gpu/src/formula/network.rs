@@ -1,10 +1,13 @@
 //! Sorting networks, and the small medians that are built from them.
 //!
 //! A network is a fixed list of exchanges, so it has no branches and its wires are registers. The compiler removes
-//! every exchange with padding, every one whose result is not used, and every one that a neighbour has already made.
+//! every exchange whose result is not used, and every one that a neighbour has already made.
+//!
+//! Comparisons are what limits a network on a GPU, whose multipliers would meanwhile idle. So many exchanges compare once,
+//! and find the other key from the sum of the two, by multiplying with a `one` that the compiler does not know to be 1.
 
 use crate::number::Number;
-use core::ops::BitXor;
+use crate::tuning::{EXCHANGE_PERIOD, EXCHANGES_BY_SUMS};
 
 /// The widest network.
 pub const MOST_WIRES: usize = 64;
@@ -43,35 +46,45 @@ impl Network {
         &self.pairs[..self.len]
     }
 
+    /// Only the wires with a bit in `present` hold keys, and the others the highest key. The bits are constants.
     #[inline(always)]
-    fn apply<K: Number, const WIRES: usize>(&self, mut wires: [K; WIRES]) -> [K; WIRES] {
+    fn apply<K: Number, const WIRES: usize>(&self, mut wires: [K; WIRES], mut present: u64, one: K) -> [K; WIRES] {
+        let (middle, mut exchanges) = (present.count_ones() as usize / 2, 0);
         for pair in 0..self.len {
             let (a, b) = (self.pairs[pair].0 as usize % WIRES, self.pairs[pair].1 as usize % WIRES);
-            (wires[a], wires[b]) = (wires[a].lesser(wires[b]), wires[a].greater(wires[b]));
+            if present >> a & present >> b & 1 != 0 {
+                // Where only one of the results is used, it is the one nearer to the middle.
+                [wires[a], wires[b]] = in_order([wires[a], wires[b]], exchanges, a < middle, one);
+                exchanges += 1;
+            } else if present >> b & 1 != 0 {
+                (wires[a], wires[b], present) = (wires[b], wires[a], present ^ 1 << a ^ 1 << b);
+            }
         }
         wires
     }
 }
 
+/// A network's `number`-th exchange. If it compares only once, `finds_high` says for which of the results.
 #[inline(always)]
-fn sorted<K: Number, const WIRES: usize>(keys: [K; WIRES]) -> [K; WIRES] {
-    const { &Network::new(WIRES, 1) }.apply(keys)
+fn in_order<K: Number>([a, b]: [K; 2], number: usize, finds_high: bool, one: K) -> [K; 2] {
+    let (low, high) = (a.lesser(b), a.greater(b));
+    let other = |found: K| match size_of::<K>() {
+        ..=4 if number % EXCHANGE_PERIOD < EXCHANGES_BY_SUMS => Some(a.minus(found).fused(one, b)),
+        ..=4 => None,
+        // A second comparison of wide keys would take four instructions, and this takes two.
+        _ => Some(K::from_raw(a.to_raw() ^ b.to_raw() ^ found.to_raw())),
+    };
+    if finds_high { [other(high).unwrap_or(low), high] } else { [low, other(low).unwrap_or(high)] }
 }
 
 /// The first `count` keys in order. The others stay where they are.
 #[inline(always)]
-pub fn sorted_first<K: Number + BitXor<Output = K>, const WIRES: usize>(
-    mut keys: [K; WIRES],
-    count: u32,
-) -> [K; WIRES] {
+pub fn sorted_first<K: Number, const WIRES: usize>(mut keys: [K; WIRES], count: u32, one: K) -> [K; WIRES] {
     let network = const { &Network::new(WIRES, 1) };
     for pair in 0..network.len {
         let (a, b) = (network.pairs[pair].0 as usize % WIRES, network.pairs[pair].1 as usize % WIRES);
         if (b as u32) < count {
-            let low = keys[a].lesser(keys[b]);
-            // A second comparison of wide keys would take four instructions, and this takes two.
-            let high = if size_of::<K>() > 4 { keys[a] ^ keys[b] ^ low } else { keys[a].greater(keys[b]) };
-            (keys[a], keys[b]) = (low, high);
+            [keys[a], keys[b]] = in_order([keys[a], keys[b]], pair, false, one);
         }
     }
     keys
@@ -112,30 +125,32 @@ pub fn places_of_two<K: Number, const LONG: usize, const SHORT: usize>(
 
 /// Up to 8 keys in order, padded with the highest.
 #[inline]
-pub fn sorted_row<K: Number, const SIZE: usize>(keys: [K; SIZE]) -> [K; 8] {
+pub fn sorted_row<K: Number, const SIZE: usize>(keys: [K; SIZE], one: K) -> [K; 8] {
     let mut wires = [K::HIGHEST; 8];
     wires[..SIZE].copy_from_slice(&keys);
-    sorted(wires)
+    const { &Network::new(8, 1) }.apply(wires, (1 << SIZE) - 1, one)
 }
 
 /// Two sorted lists as one.
 #[inline(always)]
-fn merged<K: Number, const WIRES: usize>(first: &[K], second: &[K]) -> [K; WIRES] {
+fn merged<K: Number, const WIRES: usize>(first: &[K], second: &[K], one: K) -> [K; WIRES] {
     let mut wires = [K::HIGHEST; WIRES];
     wires[..first.len()].copy_from_slice(first);
     wires[WIRES / 2..][..second.len()].copy_from_slice(second);
-    const { &Network::new(WIRES, WIRES / 2) }.apply(wires)
+    let present = ((1 << first.len()) - 1) | ((1 << second.len()) - 1) << (WIRES / 2);
+    const { &Network::new(WIRES, WIRES / 2) }.apply(wires, present, one)
 }
 
 /// The `SIZE - 1` sorted rows that two square windows of `SIZE` (3, 5 or 7) share, if one lies a row below the other, as
 /// one sorted list.
 #[inline]
-pub fn shared_rows<K: Number, const SIZE: usize>(rows: &[[K; 8]; 6]) -> [K; MOST_WIRES] {
-    let two = |first: usize| merged::<K, 16>(&rows[first][..SIZE], &rows[first + 1][..SIZE]);
+pub fn shared_rows<K: Number, const SIZE: usize>(rows: &[[K; 8]; 6], one: K) -> [K; MOST_WIRES] {
+    let two = |first: usize| merged::<K, 16>(&rows[first][..SIZE], &rows[first + 1][..SIZE], one);
+    let four = || merged::<K, 32>(&two(0)[..2 * SIZE], &two(2)[..2 * SIZE], one);
     match SIZE {
-        3 => merged(&two(0), &[]),
-        5 => merged(&merged::<K, 32>(&two(0), &two(2)), &[]),
-        _ => merged(&merged::<K, 32>(&two(0), &two(2)), &two(4)),
+        3 => merged(&two(0)[..2 * SIZE], &[], one),
+        5 => merged(&four()[..4 * SIZE], &[], one),
+        _ => merged(&four()[..4 * SIZE], &two(4)[..2 * SIZE], one),
     }
 }
 
@@ -158,13 +173,13 @@ mod tests {
             let network = Network::new(wires, 1);
             for bits in 0..1u32 << wires {
                 let list: [u32; 16] = core::array::from_fn(|wire| if wire < wires { bits >> wire & 1 } else { 1 });
-                assert!(network.apply(list).is_sorted(), "{list:?}");
+                assert!(network.apply(list, (1 << wires) - 1, 1).is_sorted(), "{list:?}");
             }
         }
         for count in 0..=12 {
             for bits in 0..1u32 << count {
                 let list: [u32; 48] = core::array::from_fn(|wire| if wire < count { bits >> wire & 1 } else { 1 });
-                assert!(sorted_first(list, count as u32).is_sorted(), "{list:?}");
+                assert!(sorted_first(list, count as u32, 1).is_sorted(), "{list:?}");
             }
         }
         assert_eq!(Network::new(MOST_WIRES, 1).pairs().len(), 543);

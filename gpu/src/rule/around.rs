@@ -53,10 +53,10 @@ pub trait Sealed {}
 
 impl<S, Cells, Coefficients, Table> Sealed for Around<S, Cells, Coefficients, Table> {}
 
-/// The check costs nothing where the offset is a constant.
+/// An offset along all three axes, if the rule may look there. The check costs nothing where the offset is a constant.
 #[inline(always)]
 #[track_caller]
-fn checked<R: Rule<AXES>, const AXES: usize>(offset: [i32; AXES]) -> [i32; 3] {
+pub fn checked<R: Rule<AXES>, const AXES: usize>(offset: [i32; AXES]) -> [i32; 3] {
     assert!(const { Traits::of::<R, AXES>() }.covers(offset), "the rule looks outside its radius or footprint");
     let mut all = [0; 3];
     for axis in 0..AXES {

@@ -37,7 +37,7 @@ pub use state::{Real, State};
 #[doc(hidden)]
 pub use {
     crate::__in_stage as in_stage,
-    around::{Around, last_axes},
+    around::{Around, checked, last_axes},
     linear::each_row,
     state::has_field,
     traits::Traits,

@@ -37,6 +37,7 @@ unsafe fn column<A: Number, G: Fold, const SIZE: usize, const STRETCH: usize, co
     lost: &mut Losses,
 ) {
     let stretches = if thread::thread_idx_x() < tile.len[0] { (ROWS / STRETCH) as u32 } else { 0 };
+    let one = thread::opaque_one().cast();
     for stretch in 0..thread::opaque(stretches) {
         let first = stretch * STRETCH as u32;
         let corner = Shared::<A::Key>::dynamic().offset(thread::thread_idx_x() * pitch + first);
@@ -50,11 +51,11 @@ unsafe fn column<A: Number, G: Fold, const SIZE: usize, const STRETCH: usize, co
             for lane in 0..L {
                 let (row, keys): (_, [A::Key; SIZE]) = (vector * L + lane, core::array::from_fn(|i| keys[i][lane]));
                 let absent = keys.iter().map(|&key| u32::from(lacks & (key == A::Key::LOWEST))).sum();
-                rows[row] = Row { sorted: sorted_row(keys), middle: keys[SIZE / 2], absent };
+                rows[row] = Row { sorted: sorted_row(keys, one), middle: keys[SIZE / 2], absent };
                 // This row completes a pair of windows.
                 if row >= SIZE && row % 2 == 1 && row - SIZE < STRETCH {
                     let top = row - SIZE;
-                    let shared = shared_rows::<_, SIZE>(&core::array::from_fn(|i| rows[top + 1 + i].sorted));
+                    let shared = shared_rows::<_, SIZE>(&core::array::from_fn(|i| rows[top + 1 + i].sorted), one);
                     let shared_absent: u32 = (1..SIZE).map(|i| rows[top + i].absent).sum();
                     for window in 0..2 {
                         let (own, centre) = (rows[top + window * SIZE], rows[top + window + SIZE / 2].middle);

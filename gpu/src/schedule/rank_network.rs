@@ -13,7 +13,6 @@ use crate::simt::{Global, Shared, argument, thread};
 use crate::tuning::CUBOID_LOADS;
 use crate::unroll::up_to;
 use core::mem::offset_of;
-use core::ops::BitXor;
 
 /// Some of a window's cells.
 struct Wires<K, const N: usize> {
@@ -26,7 +25,7 @@ struct Wires<K, const N: usize> {
 /// # Safety
 /// The arguments hold `count` offsets from byte `offsets` on, which lead from `corner` to staged cells.
 #[inline(always)]
-unsafe fn wires<K: Number + BitXor<Output = K>, const N: usize>(
+unsafe fn wires<K: Number, const N: usize>(
     args: &NetworkArgs,
     offsets: usize,
     count: u32,
@@ -42,7 +41,7 @@ unsafe fn wires<K: Number + BitXor<Output = K>, const N: usize>(
             (keys[wire], absent, largest) = (key, absent + u32::from(key == K::LOWEST), largest.greater(key));
         },
     );
-    Wires { sorted: sorted_first(keys, count), absent, largest }
+    Wires { sorted: sorted_first(keys, count, thread::opaque_one().cast()), absent, largest }
 }
 
 #[inline(always)]

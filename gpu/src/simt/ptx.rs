@@ -87,6 +87,13 @@ pub fn opaque(value: u32) -> u32 {
     hidden
 }
 
+/// A 1 that the driver's compiler cannot see through either. It is the depth of every grid that is launched.
+#[inline(always)]
+pub fn opaque_one() -> u32 {
+    // SAFETY: reading a special register has no precondition.
+    unsafe { nvptx::_grid_dim_z() as _ }
+}
+
 /// `address + bytes`, worked out where it is written.
 #[inline(always)]
 pub fn advance(address: u64, bytes: i64) -> u64 {

@@ -2,7 +2,7 @@
 
 use super::backend;
 #[doc(hidden)]
-pub use backend::{launch_bounds_of, opaque};
+pub use backend::{launch_bounds_of, opaque, opaque_one};
 
 macro_rules! registers {
     ($($name:ident $doc:literal;)*) => {$(

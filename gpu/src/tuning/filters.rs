@@ -20,8 +20,11 @@ pub const fn stretch_cells(fold_bytes: usize) -> usize {
 
 /// The most threads in a block of the element-wise kernel.
 pub const ROW_THREADS: u32 = 256;
-/// Its blocks to a multiprocessor. The bound keeps the path for misaligned cells from taking more registers.
-pub const ROW_BLOCKS: u32 = 4;
+/// Its blocks to a multiprocessor. The bound keeps the path for misaligned cells from taking more registers. A cheap
+/// operation on one array has half as many loads in flight, and the registers for a fifth block.
+pub const fn row_blocks(is_cheap_on_one_array: bool) -> u32 {
+    if is_cheap_on_one_array { 5 } else { 4 }
+}
 /// 16-byte vectors per thread. One would leave a multiprocessor short of the 32 KiB of loads that it needs in flight.
 pub const ROW_VECTORS: usize = 2;
 
@@ -33,6 +36,10 @@ pub const TRANSPOSE_BLOCKS: u32 = 4;
 /// The most threads in a block of the short-window line kernel. Wide folds would take too much shared memory.
 pub const fn line_threads(fold_bytes: usize) -> u32 {
     if fold_bytes <= 8 { 128 } else { 64 }
+}
+/// Its blocks to a multiprocessor. With no bound, folds of 8 bytes would take more registers than they need.
+pub const fn line_blocks(fold_bytes: usize) -> u32 {
+    if fold_bytes == 8 { 6 } else { 1 }
 }
 /// Cells per vector. With two, long weights in f64 would wait for shared memory.
 pub const LINE_LANES: usize = 4;
@@ -85,8 +92,10 @@ pub const fn strip_scan_bounds(fold_bytes: usize) -> (u32, u32) {
 /// long one takes half as many, which leaves the threads for a segment twice as long.
 pub const STRIP_LINES: u64 = 64;
 /// Blocks finish at least this many neighbouring lines before they start on others, so that their halos are still in the
-/// cache. The halos of a short window leave room for more, and memory is then read in longer pieces.
+/// cache.
 pub const STRIP_BAND_LINES: u64 = 4096;
+/// The halos of a window up to this size leave room for many more lines, and memory is then read in longer pieces.
+pub const STRIP_SHORT_WINDOW: i64 = 64;
 /// A box that is longer than this many segments takes earlier passes, which read the input once more.
 pub const STRIP_SCAN_SEGMENTS: i64 = 2;
 
@@ -118,12 +127,16 @@ pub const DENSE_COLUMNS: u32 = 128;
 pub const DENSE_THREADS: u32 = DENSE_COLUMNS + 32;
 /// Rows of outputs per thread, in 16-byte vectors. Each weight that is fetched and tested serves them all.
 pub const DENSE_VECTORS: usize = 8;
-/// As many of its blocks to a multiprocessor as leave each thread enough registers. A large window of f32 weights gains
-/// from a fourth, and gets by with 96.
-pub const fn dense_blocks(is_large_in_f32: bool, planes: u32) -> u32 {
-    match (is_large_in_f32, planes) {
-        (true, 1) => 4,
-        (false, 1) => 3,
+/// As many of its blocks to a multiprocessor as leave each thread enough registers. A plain sum in f32 needs the fewest,
+/// above all if every column has the same taps. A window that keeps up with memory gains nothing from more blocks, and with
+/// misaligned rows it would lose a tenth. From 5x5 on, only a prefetched image of one channel keeps up.
+pub const fn dense_blocks(is_f32_sum: bool, has_one_mask: bool, is_plain_image: bool, size: [u32; 3]) -> u32 {
+    let taps = size[0] as u64 * size[1] as u64;
+    let keeps_up = taps < 25 || (is_plain_image && taps <= 49);
+    match size[2] {
+        1 if is_f32_sum && has_one_mask && size[1] > 1 && !keeps_up => 5,
+        1 if is_f32_sum && taps > DENSE_PREFETCH_TAPS => 4,
+        1 => 3,
         _ => 2,
     }
 }
@@ -166,8 +179,6 @@ pub const VOLUME_EARLY_DEPTH: u32 = 5;
 /// It is compiled for the very taps of a window of 3x3x3 that has at most so many. Skipping each zero would take longer than
 /// adding those.
 pub const VOLUME_FIXED_TAPS: u32 = 9;
-/// It prefetches so many planes beyond those that it loads, which lifts a 7-point star from 0.88 to 0.95.
-pub const VOLUME_PREFETCH_PLANES: u32 = 1;
 /// The most planes that one of its blocks walks through, if it is bound by memory. With 32, neighbours drift too far apart
 /// to share their halos in the cache, and a 7-point star falls from 0.95 of a copy's speed to 0.87.
 pub const VOLUME_PLANES: u32 = 8;

@@ -24,6 +24,11 @@ pub const LONE_BLOCK_COST: f64 = 1.3;
 /// The cells that a job of the network and sorting kernels loads at once.
 pub const CUBOID_LOADS: usize = 8;
 
+/// Of every so many exchanges of a network, so many take one comparison and two multiplications in place of two
+/// comparisons. That keeps both kinds of unit busy.
+pub const EXCHANGE_PERIOD: usize = 3;
+pub const EXCHANGES_BY_SUMS: usize = 2;
+
 /// The threads and the outputs of a block of the network kernel. Each thread then has 8 pairs of windows, which spreads
 /// the cost of finding the cuboid.
 pub const NETWORK_THREADS: u32 = 128;
@@ -47,7 +52,7 @@ pub const fn network_blocks(key_bytes: usize) -> u32 {
 pub const fn median_blocks(row_bytes: usize, is_plain: bool) -> u32 {
     match (row_bytes, is_plain) {
         (..=12, _) | (..=24, true) => 4,
-        (..=24, false) => 3,
+        (..=24, false) | (..=28, true) => 3,
         _ => 2,
     }
 }

@@ -123,6 +123,11 @@ pub const fn quad_column_prefetch(rule: Traits) -> i32 {
 pub const TILE_THREADS: u32 = 512;
 pub const TILE_CELLS: usize = 4;
 
+/// Its blocks to a multiprocessor. A small linear rule gets by with the 64 registers that leave room for a second.
+pub const fn tile_blocks(rule: Traits) -> u32 {
+    if rule.by_rows && rule.radius <= 2 && rule.fields == 1 { 2 } else { 1 }
+}
+
 /// The halo of `tile` where it works alone, by the number of axes. Deeper, most of a tile would be halo.
 pub const TILE_HALO: [usize; 2] = [64, 8];
 
@@ -153,13 +158,24 @@ pub const fn line_depth(rule: Traits) -> usize {
 pub const SHEET_WARPS: u32 = 8;
 /// The rows that all its stages keep, which is also twice its deepest halo.
 pub const SHEET_MOST_ROWS: usize = 24;
-pub const SHEET_LONGEST_WALK: usize = 1024;
-/// The warps side by side in a block. `full_sheet` has one.
-pub const SHEET_BLOCK_WARPS: u32 = 4;
-/// So few warps cannot keep enough loads in flight, and prefetch this many rows ahead.
-pub const FULL_SHEET_PREFETCH_ROWS: i32 = 6;
-/// `sheet` has more warps and more arrays. Rows from further ahead would leave the cache before their turn.
-pub const SHEET_PREFETCH_ROWS: i32 = 2;
+/// A multiprocessor's schedulers, each of which has its own warps.
+pub const SCHEDULERS: u32 = 4;
+
+/// The warps side by side in a block. They share cache lines, so where there are many arrays they keep abreast.
+pub const fn sheet_block_warps(rule: Traits, full: bool) -> u32 {
+    if full && rule.levels == 1 { 1 } else { SCHEDULERS }
+}
+
+/// How many rows ahead it prefetches, and the most that a warp walks down. `full_sheet` has too few warps to keep enough
+/// loads in flight. `sheet` has twice as many and waits for memory, which short walks even out. With more warps or more
+/// arrays, rows from further ahead would leave the cache before their turn.
+pub const fn sheet_walk(rule: Traits, full: bool) -> [usize; 2] {
+    match (full, rule.levels) {
+        (true, 1) => [6, 1024],
+        (true, _) => [3, 256],
+        (false, _) => [2, 128],
+    }
+}
 
 /// The most steps that `sheet` fuses, or 0 for a rule that does not fit it.
 ///
@@ -171,7 +187,10 @@ pub const fn sheet_depth(rule: Traits, full: bool) -> usize {
     let columns = if rule.is_box() && !rule.by_rows { QUAD + 2 * rule.radius } else { QUAD };
     // The other registers are for the loads in flight and the rule's own work.
     let (registers, rows) = match full && rule.coefficients == 0 {
-        _ if rule.levels > 1 => (64, SHEET_MOST_ROWS / 3),
+        _ if rule.levels > 1 && !full => (64, 2 * QUAD),
+        // With two levels, the full kernel gains only where it has the registers to go deeper.
+        _ if rule.levels > 1 && (rule.words() > 1 || rule.coefficients > 1 || rule.is_box()) => return 0,
+        _ if rule.levels > 1 => (64, if rule.radius == 1 { 3 * QUAD } else { 4 * QUAD }),
         false => (96, SHEET_MOST_ROWS / 2),
         true if rule.by_rows && !rule.is_box() && rule.radius == 1 => (192, SHEET_MOST_ROWS),
         // These are bound by their arithmetic, of which a deeper halo would waste more.
@@ -219,8 +238,8 @@ pub const fn slab_depth(rule: Traits) -> usize {
 /// cache, so blocks share their halos there only while they keep abreast.
 pub const fn slab_walk(rule: Traits) -> [usize; 2] {
     match rule.levels * rule.words() + coefficient_words(rule) {
-        ..=2 => [SLAB_MOST_PREFETCH, 128],
-        3..=5 => [2, 128],
+        ..=2 => [SLAB_MOST_PREFETCH, 256],
+        3..=5 => [2, 48],
         _ => [1, 32],
     }
 }

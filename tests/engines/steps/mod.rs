@@ -346,3 +346,17 @@ pub fn cases_for(kernel: &str, device: &Device) -> Option<Vec<Simulation>> {
     };
     Some((0..if device.gpu().is_some() || schedule == "layers" { 3 } else { 2 }).map(case).collect())
 }
+
+/// The volumes have one tile more than the device has multiprocessors, so that `slab` shares out its last walks.
+pub fn the_last_walks_of_a_volume_are_shared(device: &Device) -> Outcome {
+    let multiprocessors = device.gpu().map_or(4, |gpu| gpu.multiprocessors);
+    let emulator = Device::emulator_with(Limits { multiprocessors, ..Limits::default() });
+    for (kind, planes, rows) in [(Kind::Wave(2), 96, 28), (Kind::Diffusion, 40, 26)] {
+        let shape = vec![planes, rows * (multiprocessors as usize + 1) - 1, 5];
+        let case = Simulation::new(kind, DType::F32, shape, 6, crate::seed());
+        let is_odd = |side| matches!(side, Boundary::Pml(_) | Boundary::Antisymmetric);
+        let case = Simulation { has_points: false, ..case.replacing(is_odd, Boundary::Insulated) };
+        case.check(if device.gpu().is_some() { device } else { &emulator })?;
+    }
+    Ok(())
+}

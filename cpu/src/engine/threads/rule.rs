@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 use multiversion::multiversion;
 use rustencil_gpu::args::SweepArgs;
-use rustencil_gpu::rule::{Around, Cell, Rule, State, Traits, each_row, in_stage, last_axes};
+use rustencil_gpu::rule::{Around, Cell, Rule, State, Traits, checked, each_row, in_stage, last_axes};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Cells of a tile, none of them held by a side, that are also consecutive in the grid.
@@ -138,10 +138,7 @@ unsafe fn row_by_row<R: Rule<AXES>, const AXES: usize>(
                         last_axes(row),
                         #[inline(always)]
                         |x| {
-                            assert!(
-                                x.unsigned_abs() as usize <= R::RADIUS,
-                                "the rule looks outside its radius or footprint"
-                            );
+                            checked::<R, AXES>(last_axes([row[0], row[1], x]));
                             state(middles.offset(x as isize).add(i), fields)
                         },
                     );

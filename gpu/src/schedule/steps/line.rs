@@ -31,7 +31,7 @@ pub unsafe fn run<R: Rule<1>, const AXES: usize>(_: &Buffers, SweepArgs { sweep,
             }
         }
     }
-    for step in 0..sweep.depth {
+    let mut take = |step: i32| {
         for i in 0..R::RADIUS {
             // SAFETY: every lane takes every step.
             unsafe {
@@ -59,6 +59,16 @@ pub unsafe fn run<R: Rule<1>, const AXES: usize>(_: &Buffers, SweepArgs { sweep,
         for i in QUAD..QUAD + len {
             (previous[i], cells[i]) = (cells[i], next[i]);
         }
+    };
+    // Two steps bring the cells back to their own registers, so nothing is moved.
+    let mut step = sweep.depth & 1;
+    if step == 1 {
+        take(0);
+    }
+    while step < sweep.depth {
+        take(step);
+        take(step + 1);
+        step += 2;
     }
     for quad in 0..quads {
         let (x, i) = (first + (quad * QUAD) as i32, (quad + 1) * QUAD);

@@ -5,12 +5,12 @@
 
 use super::quads::{Quad, beside};
 use crate::args::{Buffers, MOST_COEFFICIENTS, QUAD, SweepArgs};
-use crate::rule::{Around, Cell, Rule, State, Traits};
+use crate::rule::{Around, Cell, Rule, State, Traits, checked};
 use crate::simt::{Global, WARP, thread, warp};
 use crate::tuning::{
-    FULL_SHEET_PREFETCH_ROWS, SHEET_BLOCK_WARPS, SHEET_MOST_ROWS, SHEET_PREFETCH_ROWS, SHEET_WARPS, sheet_depth,
-    sheet_keeps_coefficients,
+    SHEET_MOST_ROWS, SHEET_WARPS, sheet_block_warps, sheet_depth, sheet_keeps_coefficients, sheet_walk,
 };
+use core::marker::PhantomData;
 
 /// A lane's quad between those of its two neighbours, of which only the cells within a radius are filled in.
 type Wide<S> = [S; 3 * QUAD];
@@ -75,7 +75,7 @@ unsafe fn add_to_sums<R: Rule<2>>(
                 [dy, 0],
                 #[inline(always)]
                 |dx| {
-                    assert!(const { Traits::of::<R, 2>() }.covers([dy, dx]));
+                    checked::<R, 2>([dy, dx]);
                     wide[((QUAD + i) as i32 + dx) as usize]
                 },
             );
@@ -149,7 +149,8 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
     let depth = if FULL { stages as i32 } else { sweep.depth };
     let [_, rows, mut columns] = sweep.zones[0].owned::<2>(thread::block_idx_x());
     let (halo, margin) = (depth * radius, ((depth * radius) as u32).next_multiple_of(QUAD as u32) as i32);
-    if !FULL {
+    let has_neighbours = const { sheet_block_warps(Traits::of::<R, 2>(), FULL) > 1 };
+    if has_neighbours {
         let width = WARP as i32 * QUAD as i32 - 2 * margin;
         let start = columns.start + (thread::thread_idx_x() / WARP) as i32 * width;
         columns = start..columns.end.min(start + width);
@@ -160,9 +161,11 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
     let x = last.min(strip[0] + (warp::lane_id() * QUAD as u32) as i32);
     let (top, bottom) = (rows.start - halo, rows.end + halo - 1);
     let at = |y: i32| sweep.offset([0, y, x]);
+    // The nearest row that takes a step. Only those need the level before.
+    let changing = |y: i32| y.min(bottom - radius).max(top + radius);
 
     // Two turns bring the two rows of a stage back to their own registers, so nothing is moved.
-    let turns = if FULL && (R::RADIUS == 1 || R::BY_ROWS) { 2 } else { 1 };
+    let turns = if FULL && R::LEVELS == 1 && (R::RADIUS == 1 || R::BY_ROWS) { 2 } else { 1 };
     let zeros = [R::State::zero(); QUAD];
     let (mut kept, mut ahead, mut y) = ([alone(zeros); SHEET_MOST_ROWS], [zeros; 2], top);
     let (mut coefficients, mut previous): (KeptCoefficients<Cell<R, 2>>, _) = ([[[State::zero(); _]; _]; _], zeros);
@@ -180,19 +183,19 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
             for turn in 0..turns {
                 let mut passing = Passing { row: ahead[turn], before: zeros, previous: zeros };
                 ahead[turn] = banks.read_quad(banks.current, at(bottom.min(y + turns as i32)));
-                let distance = if FULL { FULL_SHEET_PREFETCH_ROWS } else { SHEET_PREFETCH_ROWS };
+                let distance = const { sheet_walk(Traits::of::<R, 2>(), FULL)[0] as i32 };
                 let early = at(bottom.min(y + distance));
                 banks.prefetch::<R::State>(banks.current, early);
-                banks.prefetch_others::<R::State>(R::LEVELS, 0, at(bottom.min(y + distance - radius).max(top)));
+                banks.prefetch_others::<R::State>(R::LEVELS, 0, at(changing(y + distance - radius)));
                 let lag = if keeps_coefficients { 0 } else { radius };
                 banks.prefetch_others::<R::State>(1, R::COEFFICIENTS, at(bottom.min(y + distance - lag).max(top)));
-                if !FULL {
+                if has_neighbours {
                     // Warps side by side share cache lines, and would fetch them twice if they drifted apart.
                     thread::sync_threads();
                 }
                 if R::LEVELS == 2 {
                     passing.previous = previous;
-                    previous = banks.read_quad(banks.previous, at(top.max(y + 1 - radius).min(bottom)));
+                    previous = banks.read_quad(banks.previous, at(changing(y + 1 - radius)));
                 }
                 for array in 0..if keeps_coefficients { R::COEFFICIENTS } else { 0 } {
                     for age in (0..(stages + 1) * R::RADIUS).rev() {
@@ -240,10 +243,17 @@ unsafe fn walk<R: Rule<2>, const FULL: bool, const MASKED: bool>(args: &SweepArg
     }
 }
 
+struct Size<R, const FULL: bool>(PhantomData<R>);
+
+impl<R: Rule<2>, const FULL: bool> thread::Bounds for Size<R, FULL> {
+    const THREADS: u32 = WARP * sheet_block_warps(Traits::of::<R, 2>(), FULL);
+    const BLOCKS: u32 = WARP * SHEET_WARPS / Self::THREADS;
+}
+
 /// A sweep of exactly `sheet_depth` steps.
 #[inline(always)]
 pub unsafe fn full<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
-    thread::launch_bounds::<WARP, SHEET_WARPS>();
+    thread::launch_bounds_of::<Size<R, true>>();
     // SAFETY: passed on to the caller.
     unsafe { walk::<R, true, false>(args) }
 }
@@ -251,7 +261,7 @@ pub unsafe fn full<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<
 /// A sweep of any number of steps up to that.
 #[inline(always)]
 pub unsafe fn run<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
-    thread::launch_bounds::<{ WARP * SHEET_BLOCK_WARPS }, { SHEET_WARPS / SHEET_BLOCK_WARPS }>();
+    thread::launch_bounds_of::<Size<R, false>>();
     // SAFETY: passed on to the caller.
     unsafe {
         if !R::BY_ROWS && args.sweep.banks.masked {

@@ -113,7 +113,8 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
     }
     let (sweep, span) = (&args.sweep, &args.sweep.spans[0]);
     let (stages, ahead) = const { (slab_depth(Traits::of::<R, 3>()), slab_walk(Traits::of::<R, 3>())[0]) };
-    let (owned, depth) = (sweep.zones[0].owned::<3>(thread::block_idx_x()), sweep.depth);
+    // SAFETY: these are the kernel's arguments.
+    let (owned, depth) = (unsafe { args.zone_of_block() }.owned::<3>(thread::block_idx_x()), sweep.depth);
     let seat = Seat::new(const { Traits::of::<R, 3>() }, sweep, &owned, depth);
     // Stages past the sweep's depth only pass their planes on. A rule of two levels has at most one such stage.
     let (first, last, delay) = (owned[0].start - depth, owned[0].end + depth - 1, stages as i32);
@@ -131,6 +132,8 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
         let mut kept = [[zeros; 2]; SLAB_MOST_STAGES];
         // The mask's bits for the thread's cells, in each plane from the newest back.
         let (mut masked, mut mask_bytes) = (0u32, [0u32; SLAB_PATCH]);
+        // Each byte is 0 or 1.
+        let bits = |bytes: [u32; SLAB_PATCH]| (0..SLAB_PATCH).fold(0, |bits, i| bits | bytes[i] << i);
         let load = |index: i32| {
             map(seat.offsets, |offset| {
                 let cell = at::<R>(sweep, index, offset);
@@ -139,7 +142,8 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
         };
         let loads_early = const { slab_loads_early(Traits::of::<R, 3>()) };
         let mut arriving = if loads_early { load(span.source(first)) } else { zeros };
-        for z in first..owned[0].end + delay {
+        let mut z = first;
+        while z < owned[0].end + delay {
             for i in (1..IN_HAND).rev() {
                 indices[i] = indices[i - 1];
             }
@@ -161,15 +165,16 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
                     given[array][i] = cell.read(cell.coefficients[array], 0);
                 }
             }
+            if !loads_early {
+                mask_bytes = [0; SLAB_PATCH];
+            }
             if sweep.banks.masked {
-                // Each byte is 0 or 1. If they can stay in registers for a turn, no thread has to wait for them.
-                let bits = |bytes: [u32; SLAB_PATCH]| (0..SLAB_PATCH).fold(0, |bits, i| bits | bytes[i] << i);
+                // If the bytes can stay in registers for a turn, no thread has to wait for them.
                 masked = (masked | if loads_early { bits(mask_bytes) } else { 0 }) << SLAB_PATCH;
                 Global::<u8>::at(early.mask).prefetch();
                 mask_bytes = map(seat.offsets, |offset| {
                     Global::<u8>::at(at::<R>(sweep, indices[ahead], offset).mask).read_constant().into()
                 });
-                masked |= if loads_early { 0 } else { bits(mask_bytes) };
             }
 
             let copies = const { slab_copies(Traits::of::<R, 3>()) };
@@ -187,6 +192,10 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
             thread::sync_threads(); // Neighbours are about to read what this thread wrote.
 
             for stage in 0..stages {
+                if stage == 1 && !loads_early && sweep.banks.masked {
+                    // By now the bytes have arrived. Unless they are hidden, the compiler waits for them at their loads.
+                    masked |= bits(map(mask_bytes, thread::opaque));
+                }
                 let (index, wanted, centre) = (indices[ahead + stage + 1], z - stage as i32 - 1, kept[stage][1]);
                 if stage > 0 && !span.wraps && (wanted == 0 || wanted == span.len - 1) {
                     // Without this, the compiler would turn the branch into selections that every plane pays for.
@@ -209,6 +218,7 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
                     cell.write(R::LEVELS, 0, plane[i], before[i]);
                 }
             }
+            z += 1;
         }
     }
 }

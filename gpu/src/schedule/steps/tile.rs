@@ -5,9 +5,10 @@
 //! tile is its sign flipped.
 
 use crate::args::{Buffers, SweepArgs};
-use crate::rule::{Around, Cell, Rule, State};
+use crate::rule::{Around, Cell, Rule, State, Traits};
 use crate::simt::{Shared, thread};
-use crate::tuning::{TILE_CELLS, TILE_THREADS};
+use crate::tuning::{TILE_CELLS, TILE_THREADS, tile_blocks};
+use core::marker::PhantomData;
 
 /// One of the cells that a thread looks after.
 #[derive(Clone, Copy)]
@@ -27,9 +28,16 @@ struct Charge<S> {
     previous: S,
 }
 
+struct Size<R, const AXES: usize>(PhantomData<R>);
+
+impl<R: Rule<AXES>, const AXES: usize> thread::Bounds for Size<R, AXES> {
+    const THREADS: u32 = TILE_THREADS;
+    const BLOCKS: u32 = tile_blocks(Traits::of::<R, AXES>());
+}
+
 #[inline(always)]
 pub unsafe fn run<R: Rule<AXES>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
-    thread::launch_bounds::<TILE_THREADS, 1>();
+    thread::launch_bounds_of::<Size<R, AXES>>();
     if const { R::STAGES.len() > 1 } {
         return;
     }
@@ -51,8 +59,12 @@ unsafe fn advance<R: Rule<AXES>, const AXES: usize, const PLAIN: bool>(args: &Sw
     // SAFETY: these are the kernel's arguments.
     let zone = unsafe { args.zone_of_block() };
     let owned = zone.owned::<AXES>(block);
-    let halo = [0, if AXES > 1 { sweep.depth * radius } else { 0 }, sweep.depth * radius];
-    let [height, width] = [1, 2].map(|axis| (owned[axis].end - owned[axis].start + 2 * halo[axis]).max(1) as u32);
+    let staged = [
+        0..1,
+        if AXES > 1 { sweep.spans[1].with_halo(&owned[1], sweep.depth) } else { 0..1 },
+        sweep.spans[2].with_halo(&owned[2], sweep.depth),
+    ];
+    let [height, width] = [1, 2].map(|axis| (staged[axis].end - staged[axis].start).max(1) as u32);
     let cells = height * width;
     let slot = |charge: usize| thread::thread_idx_x() + charge as u32 * thread::block_dim_x();
     let cell = |copy: Shared<Cell<R, AXES>>, field: usize, place: u32| copy.offset(field as u32 * cells + place);
@@ -78,7 +90,7 @@ unsafe fn advance<R: Rule<AXES>, const AXES: usize, const PLAIN: bool>(args: &Sw
         let (mut index, mut place, mut distance, mut free) = ([0; 3], 0, 0, true);
         let (mut flips, mut holds) = (0, 0);
         for axis in 3 - AXES..3 {
-            let (span, first) = (&sweep.spans[axis], owned[axis].start - halo[axis]);
+            let (span, first) = (&sweep.spans[axis], staged[axis].start);
             let wanted = first + inside[axis] as i32;
             let (source, flipped) = span.signed_source(wanted);
             index[axis] = source;

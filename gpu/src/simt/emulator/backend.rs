@@ -86,6 +86,10 @@ pub fn opaque(value: u32) -> u32 {
     core::hint::black_box(value)
 }
 
+pub fn opaque_one() -> u32 {
+    1
+}
+
 pub fn advance(address: u64, bytes: i64) -> u64 {
     address.wrapping_add_signed(bytes)
 }

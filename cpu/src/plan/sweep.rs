@@ -7,6 +7,7 @@ use rustencil_gpu::args::{QUAD, Span, ZONES};
 use rustencil_gpu::entry::{Entry, Schedule};
 use rustencil_gpu::tuning::*;
 use std::array::from_fn;
+use std::slice::from_ref;
 
 impl SweepPlanner<'_> {
     /// Whether the rule has a `tile` kernel, whose tiles can be three times as wide as their halo.
@@ -83,15 +84,29 @@ impl SweepPlanner<'_> {
         })
     }
 
+    /// A shallower sweep of an image has larger tiles, which may save the busiest multiprocessor a whole block.
+    fn tile_depth(&self, region: &Region) -> usize {
+        let is_large = self.is_large(region);
+        let most = ((TILE_HALO[self.rule.axes - 1] >> u32::from(is_large)) / self.rule.radius.max(1)).max(1);
+        let turns = |depth: usize| {
+            let blocks = self.tile_launch(from_ref(region), depth).map_or(u32::MAX, |launch| launch.grid.blocks[0]);
+            blocks.div_ceil(self.limits.multiprocessors) as usize
+        };
+        if is_large || self.rule.axes == 1 || cells(region) == 0 || turns(most) == 1 {
+            return most;
+        }
+        let step_time = |depth| (TILE_LAUNCH_STEPS + turns(depth) * (depth + TILE_MOVING_STEPS)) as f64 / depth as f64;
+        let times = (most / 2 + 1..=most).map(|depth| (step_time(depth), depth));
+        times.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(most, |fastest| fastest.1)
+    }
+
     /// How many of `steps` one sweep of `region` should take.
     pub fn depth(&self, region: &Region, steps: usize) -> usize {
         let most = match self.stream(steps) {
             _ if self.column_alone(region).is_some() => 1,
             Some((_, depth)) if self.inner(region, depth).is_some() => depth,
             _ if self.slab().is_some() && self.spans.iter().all(Span::is_plain) => slab_depth(self.rule),
-            _ if self.tiles() => {
-                ((TILE_HALO[self.rule.axes - 1] >> u32::from(self.is_large(region))) / self.rule.radius.max(1)).max(1)
-            }
+            _ if self.tiles() => self.tile_depth(region),
             _ => 1,
         };
         most.min(steps)

@@ -99,8 +99,12 @@ impl SweepPlanner<'_> {
         let columns = WARP as usize * quads * QUAD - 2 * halo.next_multiple_of(QUAD);
         let full = self.kernel(Schedule::sheet).is_none_or(|sheet| sheet.name != entry.name);
         let warps = if self.rule.axes == 1 { 1 } else { sheet_block_warps(self.rule, full) as usize };
-        // `full_sheet` is bound by its arithmetic, so the warps of a scheduler take turns, and it needs two to be busy.
-        let (resident, least_waves) = if full { (SCHEDULERS, 2) } else { (2 * SHEET_WARPS, 1) };
+        // A user's rule may wait for its own results, however small it is.
+        let (resident, least_waves) = match full {
+            true if entry.ptx.is_none() && one_warp_fills_a_scheduler(self.rule) => (SCHEDULERS, 2),
+            true => (SHEET_WARPS, 1),
+            false => (2 * SHEET_WARPS, 1),
+        };
         let at_once = (resident * self.limits.multiprocessors) as usize / warps;
         let (len, across) = (inner[1].len(), inner[2].len().div_ceil(warps * columns));
         // Each walk has its halo and start-up, and the last wave of blocks takes as long as a full one.

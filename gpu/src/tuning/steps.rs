@@ -131,6 +131,10 @@ pub const fn tile_blocks(rule: Traits) -> u32 {
 /// The halo of `tile` where it works alone, by the number of axes. Deeper, most of a tile would be halo.
 pub const TILE_HALO: [usize; 2] = [64, 8];
 
+/// How many of a block's steps take as long as launching it, and as loading and storing a tile.
+pub const TILE_LAUNCH_STEPS: usize = 8;
+pub const TILE_MOVING_STEPS: usize = 4;
+
 /// The fewest cells that a block of it is given.
 pub const SMALLEST_TILE: usize = 128;
 
@@ -160,6 +164,12 @@ pub const SHEET_WARPS: u32 = 8;
 pub const SHEET_MOST_ROWS: usize = 24;
 /// A multiprocessor's schedulers, each of which has its own warps.
 pub const SCHEDULERS: u32 = 4;
+
+/// Whether a lone warp of `full_sheet` runs about as fast as two. The waves of blocks are then half as large, and fit a grid
+/// more closely. Any other rule would lose a quarter in a last wave that is half empty.
+pub const fn one_warp_fills_a_scheduler(rule: Traits) -> bool {
+    rule.fields == 1 && rule.levels == 1 && rule.radius == 1
+}
 
 /// The warps side by side in a block. They share cache lines, so where there are many arrays they keep abreast.
 pub const fn sheet_block_warps(rule: Traits, full: bool) -> u32 {

@@ -258,6 +258,7 @@ fn main() {
             .random(200),
         Suite::new("planned", Ok(Device::emulator_with(ordinary::H100)))
             .group("kernel", tests![an_h100_has_cases_for_every_long_sort])
+            .group("steps", &[("small_images_can_fuse_8_steps", steps::small_images_can_fuse_8_steps)])
             .group("ordinary", ordinary::TESTS)
             .group("footprints", footprints::PLANNED),
         Suite::new("cuda", Device::cuda(0))

@@ -84,32 +84,33 @@ impl SweepPlanner<'_> {
         })
     }
 
-    /// A shallower sweep of an image has larger tiles, which may save the busiest multiprocessor a whole block.
-    fn tile_depth(&self, region: &Region) -> usize {
-        let is_large = self.is_large(region);
-        let most = ((TILE_HALO[self.rule.axes - 1] >> u32::from(is_large)) / self.rule.radius.max(1)).max(1);
-        let turns = |depth: usize| {
-            let blocks = self.tile_launch(from_ref(region), depth).map_or(u32::MAX, |launch| launch.grid.blocks[0]);
-            blocks.div_ceil(self.limits.multiprocessors) as usize
-        };
-        if is_large || self.rule.axes == 1 || cells(region) == 0 || turns(most) == 1 {
-            return most;
-        }
-        let step_time = |depth| (TILE_LAUNCH_STEPS + turns(depth) * (depth + TILE_MOVING_STEPS)) as f64 / depth as f64;
-        let times = (most / 2 + 1..=most).map(|depth| (step_time(depth), depth));
-        times.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(most, |fastest| fastest.1)
-    }
-
-    /// How many of `steps` one sweep of `region` should take.
+    /// How many of `steps` one sweep of `region` can take.
     pub fn depth(&self, region: &Region, steps: usize) -> usize {
         let most = match self.stream(steps) {
             _ if self.column_alone(region).is_some() => 1,
             Some((_, depth)) if self.inner(region, depth).is_some() => depth,
             _ if self.slab().is_some() && self.spans.iter().all(Span::is_plain) => slab_depth(self.rule),
-            _ if self.tiles() => self.tile_depth(region),
+            _ if self.tiles() => {
+                ((TILE_HALO[self.rule.axes - 1] >> u32::from(self.is_large(region))) / self.rule.radius.max(1)).max(1)
+            }
             _ => 1,
         };
         most.min(steps)
+    }
+
+    /// The depth, up to `most`, at which many steps go fastest. A shallower sweep of a small image has larger tiles, which
+    /// may save the busiest multiprocessor a whole block.
+    pub fn fastest_depth(&self, region: &Region, most: usize) -> usize {
+        let turns = |depth: usize| {
+            let blocks = self.tile_launch(from_ref(region), depth).map_or(u32::MAX, |launch| launch.grid.blocks[0]);
+            blocks.div_ceil(self.limits.multiprocessors) as usize
+        };
+        if most < 3 || self.rule.axes != 2 || self.is_large(region) || cells(region) == 0 || turns(most) == 1 {
+            return most;
+        }
+        let step_time = |depth| (TILE_LAUNCH_STEPS + turns(depth) * (depth + TILE_MOVING_STEPS)) as f64 / depth as f64;
+        let times = (most / 2 + 1..=most).map(|depth| (step_time(depth), depth));
+        times.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(most, |fastest| fastest.1)
     }
 
     /// The launches that advance `regions` by `depth` steps, which is at most what [`Self::depth`] allows.

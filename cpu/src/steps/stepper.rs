@@ -166,7 +166,7 @@ impl Stepper {
     fn sweep(&mut self, steps: u64) -> Result<()> {
         let end = self.step + steps;
         while self.step < end {
-            let depth = self.sweeper.depth(end - self.step);
+            let depth = self.sweeper.fastest_depth(end - self.step);
             self.sweeper.advance(self.step, depth)?;
             self.step += depth as u64;
         }

@@ -135,7 +135,7 @@ impl Sweeper {
         Some(SweepPlanner { rule, kernels, spans, array_cells, masked: self.mask.is_some(), limits })
     }
 
-    /// How many of `steps` the next sweep should take.
+    /// How many of `steps` the next sweep can take.
     pub fn depth(&self, steps: u64) -> usize {
         let most = if self.correlation.is_none() && self.beside.is_empty() { usize::MAX } else { 1 };
         let (mesh, steps) = (&self.mesh, steps.try_into().unwrap_or(usize::MAX).min(most));
@@ -143,6 +143,13 @@ impl Sweeper {
             || threads::depth(&mesh.spans, mesh.stages).min(steps),
             |planner| planner.depth(&mesh.owned, steps),
         )
+    }
+
+    /// How many of them it should take.
+    pub fn fastest_depth(&self, steps: u64) -> usize {
+        let most = self.depth(steps);
+        let planner = self.planner().filter(|_| steps > most as u64);
+        planner.map_or(most, |planner| planner.fastest_depth(&self.mesh.owned, most))
     }
 
     /// Whether another rule has the type of this one's.

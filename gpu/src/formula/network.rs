@@ -3,8 +3,8 @@
 //! A network is a fixed list of exchanges, so it has no branches and its wires are registers. The compiler removes
 //! every exchange whose result is not used, and every one that a neighbour has already made.
 //!
-//! Comparisons are what limits a network on a GPU, whose multipliers would meanwhile idle. So many exchanges compare once,
-//! and find the other key from the sum of the two, by multiplying with a `one` that the compiler does not know to be 1.
+//! Comparisons limit a network on a GPU, while its multipliers idle. Most exchanges therefore compare only once, and get
+//! the other key from the sum of the two. That takes multiplications by a `one` which the compiler does not know to be 1.
 
 use crate::number::Number;
 use crate::tuning::{EXCHANGE_PERIOD, EXCHANGES_BY_SUMS};
@@ -53,7 +53,7 @@ impl Network {
         for pair in 0..self.len {
             let (a, b) = (self.pairs[pair].0 as usize % WIRES, self.pairs[pair].1 as usize % WIRES);
             if present >> a & present >> b & 1 != 0 {
-                // Where only one of the results is used, it is the one nearer to the middle.
+                // A median may use only the result nearer to the middle, so that is the one to find by comparing.
                 [wires[a], wires[b]] = in_order([wires[a], wires[b]], exchanges, a < middle, one);
                 exchanges += 1;
             } else if present >> b & 1 != 0 {

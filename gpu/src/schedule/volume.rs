@@ -33,7 +33,7 @@ pub unsafe fn run<F: Fold, const L: usize, const ROWS: usize, const SPAN: usize>
         loaded = unsafe { tile.load::<SPAN, 1>(tile.in_plane(place, 0), 0, span) };
         tile.prefetch::<SPAN>(tile.in_plane(place, 1), 0, span);
     }
-    // Prefetching the plane after those lifts a 7-point star from 0.88 of a copy's speed to 0.95. One more gains nothing.
+    // Prefetching one plane beyond the loads lifts a 7-point star from 0.88 of a copy's speed to 0.95. One more gains nothing.
     let ahead = early + 1;
     for turn in 0..planes {
         // Addresses are cheaper to work out again than to keep.

@@ -254,6 +254,12 @@ pub const fn slab_walk(rule: Traits) -> [usize; 2] {
     }
 }
 
+/// Whether it has a second loop for full sweeps with no mask, which takes a tenth fewer instructions. A rule with more
+/// arrays is bound by memory, and a wave ran a tenth slower in that loop.
+pub const fn slab_has_plain_walk(rule: Traits) -> bool {
+    rule.levels == 1 && rule.coefficients == 0
+}
+
 /// Whether it has the registers to load a plane, and its mask, one turn before it needs them.
 pub const fn slab_loads_early(rule: Traits) -> bool {
     rule.levels * rule.words() + coefficient_words(rule) == 1

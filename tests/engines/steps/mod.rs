@@ -360,3 +360,12 @@ pub fn the_last_walks_of_a_volume_are_shared(device: &Device) -> Outcome {
     }
     Ok(())
 }
+
+/// On an H100, `advance` takes shallower sweeps of some of these. A part must still take all that its halo allows.
+pub fn small_images_can_fuse_8_steps(device: &Device) -> Outcome {
+    for shape in [[256, 256], [256, 1000], [300, 1000], [512, 512]] {
+        let stepper = Heat::new(1).start(&device.zeros(&shape, DType::F64)?, &Domain::default())?;
+        assert_eq!(stepper.fused_steps(), 8, "{shape:?}");
+    }
+    Ok(())
+}

@@ -258,7 +258,7 @@ pub unsafe fn full<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<
     unsafe { walk::<R, true, false>(args) }
 }
 
-/// A sweep of any number of steps up to that.
+/// A sweep of any number of steps, up to its own `sheet_depth`.
 #[inline(always)]
 pub unsafe fn run<R: Rule<2>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R>) {
     thread::launch_bounds_of::<Size<R, false>>();

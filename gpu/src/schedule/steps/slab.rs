@@ -8,8 +8,8 @@ use crate::args::{Banks, Buffers, MOST_COEFFICIENTS, Sweep, SweepArgs};
 use crate::rule::{Around, Cell, Rule, State, Traits};
 use crate::simt::{Global, Shared, thread};
 use crate::tuning::{
-    SLAB_COLUMNS, SLAB_MOST_PREFETCH, SLAB_MOST_STAGES, SLAB_PATCH, slab_copies, slab_depth, slab_loads_early,
-    slab_rows, slab_threads, slab_walk,
+    SLAB_COLUMNS, SLAB_MOST_PREFETCH, SLAB_MOST_STAGES, SLAB_PATCH, slab_copies, slab_depth, slab_has_plain_walk,
+    slab_loads_early, slab_rows, slab_threads, slab_walk,
 };
 use crate::unroll::map;
 use core::marker::PhantomData;
@@ -111,10 +111,28 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
     if const { slab_depth(Traits::of::<R, 3>()) == 0 } {
         return;
     }
+    // SAFETY: passed on to the caller. All threads take the same branch.
+    unsafe {
+        if const { slab_has_plain_walk(Traits::of::<R, 3>()) }
+            && !args.sweep.banks.masked
+            && args.sweep.depth == const { slab_depth(Traits::of::<R, 3>()) as i32 }
+        {
+            walk::<R, true>(args)
+        } else {
+            walk::<R, false>(args)
+        }
+    }
+}
+
+/// With `PLAIN`, there is no mask, and every stage takes a step.
+#[inline(always)]
+unsafe fn walk<R: Rule<3>, const PLAIN: bool>(args: &SweepArgs<R>) {
     let (sweep, span) = (&args.sweep, &args.sweep.spans[0]);
     let (stages, ahead) = const { (slab_depth(Traits::of::<R, 3>()), slab_walk(Traits::of::<R, 3>())[0]) };
     // SAFETY: these are the kernel's arguments.
-    let (owned, depth) = (unsafe { args.zone_of_block() }.owned::<3>(thread::block_idx_x()), sweep.depth);
+    let owned = unsafe { args.zone_of_block() }.owned::<3>(thread::block_idx_x());
+    let depth = if PLAIN { stages as i32 } else { sweep.depth };
+    let has_mask = !PLAIN && sweep.banks.masked;
     let seat = Seat::new(const { Traits::of::<R, 3>() }, sweep, &owned, depth);
     // Stages past the sweep's depth only pass their planes on. A rule of two levels has at most one such stage.
     let (first, last, delay) = (owned[0].start - depth, owned[0].end + depth - 1, stages as i32);
@@ -168,7 +186,7 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
             if !loads_early {
                 mask_bytes = [0; SLAB_PATCH];
             }
-            if sweep.banks.masked {
+            if has_mask {
                 // If the bytes can stay in registers for a turn, no thread has to wait for them.
                 masked = (masked | if loads_early { bits(mask_bytes) } else { 0 }) << SLAB_PATCH;
                 Global::<u8>::at(early.mask).prefetch();
@@ -192,7 +210,7 @@ pub unsafe fn run<R: Rule<3>, const AXES: usize>(_: &Buffers, args: &SweepArgs<R
             thread::sync_threads(); // Neighbours are about to read what this thread wrote.
 
             for stage in 0..stages {
-                if stage == 1 && !loads_early && sweep.banks.masked {
+                if stage == 1 && !loads_early && has_mask {
                     // By now the bytes have arrived. Unless they are hidden, the compiler waits for them at their loads.
                     masked |= bits(map(mask_bytes, thread::opaque));
                 }

@@ -3,6 +3,7 @@
 use super::images::{ColumnStrips, ImageTiles, Planes};
 use super::pass::Pass;
 use super::{Accumulator, Fit, FoldKind, Footprint, Launch, Limits, Program, Slots, require};
+use crate::DType;
 use rustencil_gpu::args::*;
 use rustencil_gpu::entry::{DENSE, MEDIAN3, MEDIAN5, MEDIAN7, VOLUME};
 use rustencil_gpu::formula::Rank;
@@ -28,7 +29,8 @@ pub(super) fn dense(program: &mut Program, pass: &Pass, footprint: &Footprint, l
     }
     let is_shared = stretches.iter().all(|stretch| stretch.mask == stretches[0].mask);
     let plain_f32 = (formula.fold, formula.accumulator, formula.counted) == (FoldKind::Sum, Accumulator::F32, false);
-    let blocks = dense_blocks(plain_f32, is_shared, tiles.ahead > 0 && planes.channels == 1, planes.size);
+    let is_plain_image = tiles.ahead > 0 && planes.channels == 1 && pass.source.dtype == DType::F32;
+    let blocks = dense_blocks(plain_f32, is_shared, is_plain_image, planes.size);
     let settings = Settings {
         mask: Some(if is_shared { stretches[0].mask.into() } else { 0 }),
         planes: Some(planes.size[2].min(2)),

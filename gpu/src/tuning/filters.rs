@@ -128,16 +128,18 @@ pub const DENSE_THREADS: u32 = DENSE_COLUMNS + 32;
 /// Rows of outputs per thread, in 16-byte vectors. Each weight that is fetched and tested serves them all.
 pub const DENSE_VECTORS: usize = 8;
 /// As many of its blocks to a multiprocessor as leave each thread enough registers. A plain sum in f32 needs the fewest,
-/// above all if every column has the same taps. A window that keeps up with memory gains nothing from more blocks, and with
-/// misaligned rows it would lose a tenth. From 5x5 on, only a prefetched image of one channel keeps up.
+/// above all if every column has the same taps.
+///
+/// A window that keeps up with memory gains nothing from more blocks, and on misaligned rows it would lose a tenth. From
+/// 5x5 to 7x7, a window keeps up only on a plain image, which is prefetched and has one channel of f32.
 pub const fn dense_blocks(is_f32_sum: bool, has_one_mask: bool, is_plain_image: bool, size: [u32; 3]) -> u32 {
-    let taps = size[0] as u64 * size[1] as u64;
-    let keeps_up = taps < 25 || (is_plain_image && taps <= 49);
-    match size[2] {
-        1 if is_f32_sum && has_one_mask && size[1] > 1 && !keeps_up => 5,
-        1 if is_f32_sum && taps > DENSE_PREFETCH_TAPS => 4,
-        1 => 3,
-        _ => 2,
+    match size[0] as u64 * size[1] as u64 {
+        _ if size[2] > 1 => 2,
+        _ if !is_f32_sum => 3,
+        taps if !has_one_mask || size[1] == 1 => 3 + (taps > DENSE_PREFETCH_TAPS) as u32,
+        ..25 => 3,
+        25..=49 if is_plain_image => 3,
+        _ => 5,
     }
 }
 /// The most taps under which its blocks prefetch. A larger window is bound by its arithmetic.
